@@ -1,0 +1,3 @@
+from unturn.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `unturn` command. Imports must stay cheap: they are most of its running time."""

@@ -1,0 +1,93 @@
+"""Parse, ask the daemon, print, exit."""
+
+import argparse
+import json
+import os
+import sys
+
+from unturn.cli.parser import options_of, parse
+from unturn.cli.terminal import ProgressBar, paint_for, show, show_patch
+from unturn.errors import Failure, Result, io_failure
+from unturn.protocol import client
+from unturn.report.history import left_out_of_diff
+from unturn.report.render import left_something, render
+
+
+def main() -> None:
+    try:
+        status = _main(sys.argv[1:])
+    except KeyboardInterrupt:
+        show(["Interrupted. The daemon finishes what it began; see `unturn status`."], sys.stderr)
+        status = 130
+    # Everything is flushed, and tearing down the interpreter would take a tenth of our time.
+    os._exit(status)
+
+
+def _main(arguments: list[str]) -> int:
+    command, options = "", {}
+    wants_json = "--json" in arguments[: [*arguments, "--"].index("--")]
+    try:
+        parsed = parse(arguments)
+        command, wants_json = parsed.command, getattr(parsed, "json", False)
+        options = options_of(parsed) if command not in ("daemon", "lsp") else {}
+        outcome = _perform(parsed, options)
+    except Failure as failure:
+        outcome = failure.result()
+    except OSError as error:
+        outcome = io_failure(error).result()
+    if isinstance(outcome, int):
+        return outcome
+    try:
+        if wants_json:
+            show([json.dumps(outcome)], sys.stdout)
+        else:
+            _print(command, options, outcome)
+    except BrokenPipeError:
+        pass  # as with `| head`; the command itself was done
+    return _exit_status(command, outcome)
+
+
+def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
+    if parsed.command == "daemon":
+        if parsed.action == "start" and not (started := client.call("ping", {}, ""))["ok"]:
+            return started
+        return client.stop_daemon() if parsed.action == "stop" else client.daemon_status()
+    if not os.path.isdir(parsed.directory):
+        problem = "is not a folder" if os.path.exists(parsed.directory) else "does not exist"
+        raise Failure("no-such-folder", f"{parsed.directory} {problem}.")
+    try:
+        directory = os.path.realpath(parsed.directory)
+    except FileNotFoundError as error:
+        hint = "Change to a folder that exists."
+        raise Failure("no-such-folder", "The current folder has been deleted.", hint) from error
+    if parsed.command == "lsp":
+        from unturn.lsp.server import create_server
+
+        create_server(directory).start_io()
+        return 0
+    if parsed.command == "run":
+        from unturn.cli.run import run
+
+        return run(parsed.program, options, directory)
+    with ProgressBar() as bar:
+        return client.call(parsed.command, options, directory, bar.on_progress)
+
+
+def _print(command: str, options: Result, result: Result) -> None:
+    stream = sys.stdout if result["ok"] else sys.stderr
+    if "running" in result:
+        running = f"running (pid {result['pid']})" if result["running"] else "not running"
+        show([f"The daemon is {running}."], stream)
+    elif "patch" in result:
+        show_patch(result["patch"])
+        notes = left_out_of_diff(result, paint_for(sys.stderr))
+        show(notes if result["patch"] else render(command, options, result), sys.stderr)
+    else:
+        show(render(command, options, result, paint_for(stream)), stream)
+
+
+def _exit_status(command: str, result: Result) -> int:
+    if result["ok"]:
+        return 5 if left_something(command, result) else 0
+    code = result["error"]["code"]
+    return 4 if code.startswith("nothing-to-") else {"usage": 2, "conflict": 3}.get(code, 1)

@@ -1,0 +1,107 @@
+"""`unturn run`: one turn around a command, which gets the terminal, the signals and the exit."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from typing import Any
+
+from unturn.cli.terminal import ProgressBar, paint_for, show
+from unturn.errors import Failure, Result
+from unturn.protocol import client
+from unturn.protocol.channel import send
+from unturn.protocol.requests import Release, Run
+from unturn.report.render import render
+
+_FORWARDED = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGBREAK")
+
+
+def run(program: list[str], options: dict[str, Any], directory: str) -> int | Result:
+    """The command's exit status, or the result that says why it was not run."""
+    program = program[1:] if program[:1] == ["--"] else program
+    if not program:
+        raise Failure("usage", "unturn run: a command is required.", "See `unturn run --help`.")
+    os.chdir(directory)
+    executable = _find(program[0])
+    options["agent"] = options["agent"] or os.path.basename(program[0])
+    with ProgressBar() as bar:
+        begun, hold = client.call_and_hold(Run.name, options, directory, bar.on_progress)
+    if not begun["ok"] or not hold:
+        return begun
+
+    def release(*, discard: bool) -> Result:
+        request = Release(turn=begun["turn"], discard=discard)
+        with ProgressBar() as bar:
+            result = client.call(
+                request.name, request.options(), begun["workspace"], bar.on_progress
+            )
+        with contextlib.suppress(OSError):
+            send(hold, {})
+        return result
+
+    try:
+        status = _wait_for(program, executable)
+    except OSError as error:
+        release(discard=True)
+        why = (
+            "its interpreter is missing" if isinstance(error, FileNotFoundError) else error.strerror
+        )
+        raise _cannot_start(program[0], why) from error
+    ended = release(discard=False)
+    first, *rest = render("end", {}, ended, paint_for(sys.stderr))
+    if not ended["ok"]:
+        rest.append(f"Turn {begun['turn']} is still open; `unturn end` or `unturn undo` closes it.")
+    with contextlib.suppress(OSError):  # the terminal may have been closed
+        show([f"unturn: {first}", *rest], sys.stderr)
+    if status < 0:
+        # Die of the same signal: a shell stops a script for that, but not for a status.
+        with contextlib.suppress(OSError):
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    return status if status >= 0 else 128 - status
+
+
+def _find(command: str) -> str:
+    if executable := shutil.which(command):
+        return executable
+    exists = os.path.dirname(command) and os.path.exists(command)
+    raise _cannot_start(command, "it is not executable" if exists else "command not found")
+
+
+def _cannot_start(command: str, why: str | None) -> Failure:
+    return Failure("cannot-start", f"Cannot run {command}: {why}. No turn was recorded.")
+
+
+def _wait_for(program: list[str], executable: str) -> int:
+    child: subprocess.Popen[bytes] | None = None
+    early: list[int] = []
+
+    def forward(number: int, frame: object) -> None:
+        if child is None:
+            early.append(number)
+        elif not _terminal_sent(number):
+            child.send_signal(number)
+
+    numbers = [getattr(signal, name) for name in _FORWARDED if hasattr(signal, name)]
+    for number in numbers:
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, forward)
+    child = subprocess.Popen(program, executable=executable, close_fds=False)
+    for number in early:
+        child.send_signal(number)
+    return child.wait()
+
+
+def _terminal_sent(number: int) -> bool:
+    """Ctrl+C already reaches the command, and many agents quit if they get it twice."""
+    if sys.platform == "win32":
+        return True
+    if number not in (signal.SIGINT, signal.SIGQUIT):
+        return False
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False

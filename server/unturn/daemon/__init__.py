@@ -1,0 +1,1 @@
+"""The process that owns every workspace of one user and `UNTURN_HOME`."""

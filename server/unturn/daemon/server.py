@@ -1,0 +1,190 @@
+"""The daemon's life: one thread per connection, and one that does what is left for later."""
+
+import contextlib
+import gc
+import json
+import logging
+import signal
+import sqlite3
+import threading
+import time
+from typing import TYPE_CHECKING, Any
+
+import filelock
+
+from unturn.daemon.decode import decode
+from unturn.daemon.listener import Door, listening
+from unturn.errors import Failure, Result, io_failure
+from unturn.home import daemon_file
+from unturn.protocol.channel import Channel, Message, send
+from unturn.protocol.requests import Release, Request, Run
+
+if TYPE_CHECKING:
+    from unturn.workspace.commands import Workspaces
+
+_LARGEST_REQUEST = 16 << 20
+_QUIET_SECONDS = 0.03
+"""Background work starts this long after a command, so that it does not slow the answer."""
+_ROUND_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
+
+
+def serve(idle: float) -> None:
+    """Returns when stopped or long idle, or at once if another daemon is running."""
+    with contextlib.suppress(filelock.Timeout), filelock.FileLock(daemon_file("lock"), timeout=0):
+        # Imported only by the daemon that got the lock: many may have been started at once.
+        from unturn.workspace.commands import Workspaces
+
+        gc.freeze()
+        with listening() as door:
+            _Server(Workspaces(), door, idle).run()
+
+
+class _Server:
+    def __init__(self, workspaces: "Workspaces", door: Door, idle: float) -> None:
+        self._workspaces = workspaces
+        self._door = door
+        self._idle = idle
+        self._state = threading.Condition()
+        self._working = 0
+        self._runs = 0
+        self._last_request = time.monotonic()
+        self._stopping = False
+
+    def run(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: self._stop())
+        threading.Thread(target=self._accept, daemon=True).start()
+        settling: dict[str, threading.Thread] = {}
+        while self._wait_for_work():
+            settling = {root: thread for root, thread in settling.items() if thread.is_alive()}
+            for root, used in self._workspaces.unsettled().items():
+                if time.monotonic() - used >= _QUIET_SECONDS and root not in settling:
+                    settling[root] = threading.Thread(target=self._settle, args=[root], daemon=True)
+                    settling[root].start()
+            self._workspaces.close(unused_for=self._idle)
+        with self._state:
+            self._state.wait_for(lambda: not self._working)
+        for root in self._workspaces.unsettled():
+            self._settle(root)
+        self._workspaces.close()
+
+    def _wait_for_work(self) -> bool:
+        with self._state:
+            pause = _QUIET_SECONDS if self._workspaces.unsettled() else _ROUND_SECONDS
+            if not self._stopping and self._state.wait(min(pause, self._idle)):
+                self._state.wait_for(lambda: self._stopping, _QUIET_SECONDS)
+            unused = not (self._working or self._runs)
+            if unused and time.monotonic() - self._last_request > self._idle:
+                self._stopping = True
+            self._stopping |= not self._door.reachable()
+            return not self._stopping
+
+    def _stop(self) -> None:
+        with self._state:
+            self._stopping = True
+            self._state.notify()
+
+    def _settle(self, root: str) -> None:
+        try:
+            self._workspaces.settle(root)
+        except Exception:
+            # What is owed stays owed: the next command tries again, and reports the cause.
+            log.exception("Background work in %s failed", root)
+
+    def _accept(self) -> None:
+        while not self._stopping:
+            try:
+                connection = self._door.accept()
+            except OSError:
+                time.sleep(0.1)  # out of descriptors, most likely
+            else:
+                threading.Thread(target=self._talk, args=[connection], daemon=True).start()
+
+    def _talk(self, connection: Any) -> None:
+        with connection, contextlib.suppress(EOFError, OSError, ValueError, RecursionError):
+            message = json.loads(connection.recv_bytes(_LARGEST_REQUEST))
+            if not isinstance(message, dict):
+                return
+            if message.get("command") == "stop":
+                send(connection, {})
+                self._stop()
+                threading.Event().wait()  # the connection closes when the process has gone
+            result: Result = {}
+            try:
+                if not self._enter():
+                    return
+                try:
+                    send(connection, {})
+                    result = self._answer(message, connection)
+                    send(connection, {"result": result})
+                finally:
+                    self._leave()
+            finally:
+                if message.get("command") == Run.name and result.get("ok"):
+                    self._hold(connection, result)
+
+    def _enter(self) -> bool:
+        with self._state:
+            self._working += not self._stopping
+            return not self._stopping
+
+    def _leave(self) -> None:
+        with self._state:
+            self._working -= 1
+            self._last_request = time.monotonic()
+            self._state.notify()
+
+    def _hold(self, connection: Channel, begun: Result) -> None:
+        """A `run` keeps its connection open. If it is killed, its turn ends here."""
+        with self._state:
+            self._runs += 1
+        with contextlib.suppress(EOFError, OSError):
+            connection.recv_bytes()  # it says goodbye after ending the turn itself
+            begun = {}
+        with self._state:
+            self._runs -= 1
+        if begun and self._enter():
+            self._execute(Release(turn=begun["turn"]), begun["workspace"], _Progress(None))
+            self._leave()
+
+    def _answer(self, message: Message, connection: Channel) -> Result:
+        if message.get("command") == "ping":
+            return {"ok": True}
+        try:
+            request = decode(message.get("command"), message.get("options"))
+        except Failure as failure:
+            return failure.result()
+        progress = _Progress(connection if message.get("progress") else None)
+        return self._execute(request, str(message.get("directory")), progress)
+
+    def _execute(self, request: Request, directory: str, progress: "_Progress") -> Result:
+        try:
+            return self._workspaces.execute(request, directory, progress)
+        except Failure as failure:
+            return failure.result()
+        except OSError as error:
+            return io_failure(error).result()
+        except sqlite3.Error as error:
+            log.exception("%s failed", request.name)
+            return Failure("store", f"Cannot use the journal: {error}.").result()
+        except Exception as error:
+            log.exception("%s failed", request.name)
+            hint = f"This is a bug in unturn; {daemon_file('log')} has the details."
+            return Failure("internal", f"{request.name} failed: {error!r}.", hint).result()
+
+
+class _Progress:
+    """Tells a client how long work is going. Quick work stays silent."""
+
+    def __init__(self, connection: Channel | None) -> None:
+        self._connection = connection
+        self._next = time.monotonic() + 0.4
+
+    def __call__(self, doing: str, done: int, total: int | None) -> None:
+        if self._connection and time.monotonic() >= self._next:
+            self._next = time.monotonic() + 0.1
+            try:
+                send(self._connection, {"doing": doing, "done": done, "total": total})
+            except OSError:
+                self._connection = None  # the work goes on without its audience

@@ -1,0 +1,29 @@
+"""Make written files survive a power cut."""
+
+import contextlib
+import ctypes
+import os
+import sys
+from collections.abc import Collection
+
+_MANY = 64
+
+
+def sync(paths: Collection[str]) -> None:
+    """Flush files and folders. One that has gone, or that we may not open, is passed over."""
+    # One flush of a whole file system is much cheaper than thousands of single ones.
+    wholesale = sys.platform == "linux" and len(paths) > _MANY
+    flushed = set()
+    for path in paths:
+        # Windows cannot open folders, and NTFS journals their entries by itself.
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            if wholesale and os.lstat(path).st_dev in flushed:
+                continue
+            descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+            try:
+                if wholesale and ctypes.CDLL(None).syncfs(descriptor) == 0:
+                    flushed.add(os.fstat(descriptor).st_dev)
+                else:
+                    os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

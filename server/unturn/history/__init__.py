@@ -1,0 +1,1 @@
+"""What was changed, and what taking it back means. No I/O."""

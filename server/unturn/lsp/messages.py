@@ -1,0 +1,29 @@
+"""The one line that the editor shows after a command."""
+
+from lsprotocol.types import MessageType, ShowMessageParams
+
+from unturn.errors import Result
+from unturn.report import words
+from unturn.report.render import left_something, render
+
+
+def message_for(command: str, options: Result, result: Result) -> ShowMessageParams:
+    text = render(command, options, result)[0]
+    kind = MessageType.Info
+    if not result["ok"]:
+        expected = result["error"]["code"].startswith(("conflict", "nothing-to-"))
+        kind = MessageType.Warning if expected else MessageType.Error
+        if len(conflicts := result.get("conflicts", [])) > 1:
+            text += f" In conflict: {_paths(conflicts)}."
+    elif "changed" in result:
+        # Some editors do not reload by themselves, so their user must hear which files changed.
+        text += f". Files: {_paths(result['changed']) or 'none'}."
+    if left_something(command, result) or (command == "end" and result.get("unprotected")):
+        kind = MessageType.Warning
+        text += f" Unprotected: {_paths(result['unprotected'])}."
+    # VS Code turns `[text](command:…)` in a message into a link that runs the command.
+    return ShowMessageParams(kind, text.replace("](", "] ("))
+
+
+def _paths(entries: list[Result]) -> str:
+    return words.some([*map(words.path_of, entries)])

@@ -1,0 +1,168 @@
+"""Every request, defined once. The command line and the language server are built from this."""
+
+from typing import Any, ClassVar, NamedTuple
+
+
+class Option(NamedTuple):
+    flags: tuple[str, ...]
+    """Empty for a positional argument."""
+    metavar: str | None
+    help: str
+    default: Any
+    least: int
+    required: bool
+
+
+def option(
+    flags: str,
+    metavar: str | None,
+    help: str,
+    *,
+    default: Any = None,
+    least: int = 1,
+    required: bool = False,
+) -> Any:
+    """Declare a field. `least` is the smallest number allowed."""
+    return Option(tuple(flags.split()), metavar, help, default, least, required)
+
+
+def wire_name(field: str) -> str:
+    first, *rest = field.split("_")
+    return first + "".join(word.title() for word in rest)
+
+
+class Request:
+    """Not a dataclass, because importing those would slow every command by half."""
+
+    name: ClassVar[str]
+    fields: ClassVar[dict[str, tuple[Any, Option]]]
+
+    def __init_subclass__(cls) -> None:
+        cls.name = cls.__name__.lower()
+        cls.fields = {key: (kind, getattr(cls, key)) for key, kind in cls.__annotations__.items()}
+        for base in cls.__bases__:
+            cls.fields |= getattr(base, "fields", {})
+
+    def __init__(self, **values: Any) -> None:
+        for field, (_, spec) in self.fields.items():
+            setattr(self, field, values.get(field, spec.default))
+
+    def options(self) -> dict[str, Any]:
+        return {wire_name(field): getattr(self, field) for field in self.fields}
+
+
+class _InSession(Request):
+    session: str | None = option("--session", "ID", "the session (default: the last active)")
+
+
+class Begin(Request):
+    """Open a turn. When this returns, the files are protected."""
+
+    prompt: str = option("-m --message", "PROMPT", "what the agent was asked", default="")
+    agent: str = option("--agent", "NAME", "the agent's name, for the log", default="")
+    session: str | None = option("--session", "ID", "the session; an unknown one is created")
+
+
+class Run(Begin):
+    """Run a command as one turn."""
+
+
+class End(_InSession):
+    """Close the open turn."""
+
+    reply: str = option("--reply", "TEXT", "what the agent answered", default="")
+
+
+class Release(Request):
+    """Close the turn of a `run`."""
+
+    turn: int = option("", "TURN", "the turn", required=True)
+    discard: bool = option("--discard", None, "the command never started", default=False)
+
+
+class _Writing(Request):
+    dry_run: bool = option(
+        "--dry-run", None, "say what would happen; change nothing", default=False
+    )
+    force: bool = option(
+        "--force", None, "on a conflict, store what is there, then overwrite it", default=False
+    )
+
+
+class Travel(_InSession, _Writing):
+    """What undo and redo have in common."""
+
+    turn: int | None = option("", "TURN", "this turn alone")
+    steps: int | None = option("-n", "N", "N steps, as one restore")
+    to: int | None = option("--to", "TURN", "make TURN the newest applied turn (0: none)", least=0)
+    paths: list[str] = option("--path", "PATH", "only this file or folder (repeatable)", default=())
+    line: int | None = option("--line", "N", "with one --path: only the hunk at line N")
+    markers: bool = option(
+        "--markers", None, "on a conflict, write conflict markers", default=False
+    )
+
+
+class Undo(Travel):
+    """Take back the newest turn, or the one given."""
+
+
+class Redo(Travel):
+    """Reverse the latest undo, or apply the given turn again."""
+
+
+class Restore(_Writing):
+    """Bring back a stored version of a file, or a deleted folder."""
+
+    path: str = option("", "PATH", "the file or folder", required=True)
+    from_: int | None = option(
+        "--from", "VERSION", "as `versions` numbers them (default: the newest that differs)"
+    )
+
+
+class Log(_InSession):
+    """List the session's turns, newest first."""
+
+    all: bool = option(
+        "--all", None, "every session, and turns dropped by a new prompt", default=False
+    )
+    paths: list[str] = option(
+        "--path", "PATH", "only turns that changed this file or folder", default=()
+    )
+    grep: str | None = option("--grep", "TEXT", "only turns whose prompt or reply holds TEXT")
+    limit: int | None = option(
+        "-n", "N", "at most N turns (default: 100; 0 or --all: no limit)", least=0
+    )
+
+
+class Diff(_InSession):
+    """Show a turn's changes, as a patch that `git apply` accepts."""
+
+    turn: int | None = option("", "TURN", "the turn (default: the newest)")
+    stat: bool = option("--stat", None, "only list the files and count the lines", default=False)
+
+
+class Blame(Request):
+    """Show, for each line of a file, the turn that wrote it."""
+
+    path: str = option("", "PATH", "the file", required=True)
+
+
+class Versions(Request):
+    """List the stored versions of a file."""
+
+    path: str = option("", "PATH", "the file", required=True)
+
+
+class Trash(Request):
+    """List deleted files that can be brought back."""
+
+
+class Status(_InSession):
+    """Show what undo and redo would do next, and what is unprotected."""
+
+
+COMMANDS: dict[str, type[Request]] = {
+    request.name: request
+    for request in (Undo, Redo, Begin, End, Log, Diff, Status, Blame, Versions, Trash, Restore)
+}
+"""What the command line and the language server both offer."""

@@ -1,0 +1,33 @@
+"""Any result as lines of text. The first line can stand alone."""
+
+from unturn.report import history, restores, words
+from unturn.report.words import Json, Paint, plain
+
+_RENDERERS = {
+    "undo": restores.travel,
+    "redo": restores.travel,
+    "restore": restores.restore,
+    "begin": history.begin,
+    "end": history.end,
+    "log": history.log,
+    "diff": history.diff,
+    "status": history.status,
+    "blame": history.blame,
+    "versions": history.versions,
+    "trash": history.trash,
+}
+
+
+def render(command: str, options: Json, result: Json, paint: Paint = words.unpainted) -> list[str]:
+    if result["ok"]:
+        return _RENDERERS[command](command, options, result, paint)
+    conflicts = result.get("conflicts", [])
+    rows = [[("bad", c["reason"]), ("", plain(f"{c['path']} {c['detail']}"))] for c in conflicts]
+    listed = words.shortened(words.table(rows, paint)) if len(rows) > 1 else []
+    message, hint = (plain(result["error"][key]) for key in ("message", "hint"))
+    return [paint("strong", message), *listed, *([hint] if hint else [])]
+
+
+def left_something(command: str, result: Json) -> bool:
+    """Whether a restore was done, except for paths that it could not put back."""
+    return command in ("undo", "redo", "restore") and result["ok"] and bool(result["unprotected"])

@@ -1,0 +1,137 @@
+"""File contents by git blob id: raw bytes, with no filter applied."""
+
+import contextlib
+import hashlib
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import ObjectType
+
+from unturn import durable
+from unturn.errors import Failure
+from unturn.store.packs import PackWriter, link_packs
+
+# Past either limit a batch goes into a pack: one file to sync, and written without the GIL.
+_MOST_LOOSE = 128
+_LARGEST_LOOSE = 4 << 20
+_CACHE_BYTES = 32 << 20
+_UNREADABLE = (KeyError, OSError, ValueError, pygit2.GitError)
+
+
+def blob_id(data: bytes) -> str:
+    digest = hashlib.sha1(b"blob %d\0" % len(data))
+    digest.update(data)
+    return digest.hexdigest()
+
+
+class Blobs:
+    def __init__(self, store: Path) -> None:
+        self._objects = store / "objects"
+        self._linked = store / "linked"
+        for folder in (self._objects, self._linked):
+            (folder / "pack").mkdir(0o700, parents=True, exist_ok=True)
+        self._loose = pygit2.OdbBackendLoose(str(self._objects), 1, False)
+        # Only this writes, and it knows no pack: libgit2 would touch one that has the blob.
+        self._writer = pygit2.Odb()
+        self._writer.add_backend(self._loose, 1)
+        self._packs = [pygit2.OdbBackendPack(str(path)) for path in (self._linked, self._objects)]
+        self._lock = threading.Lock()
+        self._loose_allowance: int | None = None
+        self._pack: PackWriter | None = None
+        self._unsynced: set[str] = set()
+        self._synced: set[str] = set()
+        self._cache: dict[str, bytes] = {}
+        self._cached_bytes = 0
+
+    def link(self, objects: str, worth: int) -> None:
+        """Use the packs of a repository's object folder, so that their blobs take no space."""
+        link_packs(Path(objects, "pack"), self._linked / "pack", worth)
+        self._packs[0].refresh()
+
+    @contextlib.contextmanager
+    def batch(self) -> Iterator[None]:
+        """Writes in here may come from several threads, and can be read once it ends."""
+        self._loose_allowance = _MOST_LOOSE
+        try:
+            yield
+            if self._pack:
+                self._pack.finish()
+                self._packs[1].refresh()
+        finally:
+            if self._pack:
+                self._pack.abandon()
+            self._pack = self._loose_allowance = None
+
+    def write(self, data: bytes) -> str:
+        key = blob_id(data)
+        if self._packs[0].exists(key) or self._packs[1].exists(key) or self._loose.exists(key):
+            return key
+        with self._lock:
+            if self._loose_allowance is not None:
+                self._loose_allowance -= 1
+                if not self._pack and (self._loose_allowance < 0 or len(data) > _LARGEST_LOOSE):
+                    self._pack = PackWriter(self._objects / "pack")
+        if self._pack:
+            self._pack.add(key, data)
+        else:
+            self._write_loose(key, data)
+        return key
+
+    def read(self, key: str) -> bytes:
+        data = self._cache.get(key)
+        if data is None and (data := self._read_back(key)) is None:
+            raise Failure("damaged", f"The store has lost the content {key[:12]}.", blob=key)
+        return data
+
+    def size(self, key: str) -> int:
+        for backend in (self._loose, *self._packs):
+            with contextlib.suppress(*_UNREADABLE):
+                return backend.read_header(key)[1]
+        return len(self.read(key))
+
+    def intact(self, key: str) -> bool:
+        return key in self._cache or self._read_back(key) is not None
+
+    def repair(self, data: bytes) -> None:
+        """Store `data` again, in place of a damaged copy."""
+        key = blob_id(data)
+        Path(self._loose_path(key)).unlink(missing_ok=True)
+        self._write_loose(key, data)
+
+    def sync(self, also: Iterable[str] = ()) -> None:
+        """Make all writes durable, and `also` these, which an earlier daemon may have written."""
+        keys = self._unsynced.union(key for key in also if key not in self._synced)
+        paths = [self._loose_path(key) for key in keys if self._loose.exists(key)]
+        if paths:
+            durable.sync([*paths, *{os.path.dirname(path) for path in paths}, str(self._objects)])
+        self._synced = keys if len(self._synced) > 10_000 else self._synced | keys
+        self._unsynced.clear()
+
+    def forget(self) -> None:
+        """Drop what was read, so that the next command sees what the store really holds."""
+        self._cache.clear()
+        self._cached_bytes = 0
+
+    def _read_back(self, key: str) -> bytes | None:
+        for backend in (self._loose, *self._packs):
+            with contextlib.suppress(*_UNREADABLE):
+                if blob_id(data := backend.read(key)[1]) == key:
+                    if self._cached_bytes > _CACHE_BYTES:
+                        self.forget()
+                    self._cache[key] = data
+                    self._cached_bytes += len(data)
+                    return data
+        return None
+
+    def _write_loose(self, key: str, data: bytes) -> None:
+        try:
+            self._writer.write(ObjectType.BLOB, data)
+        except (pygit2.GitError, OSError, KeyError) as error:
+            raise Failure("io", f"Cannot write to the store {self._objects}: {error}") from error
+        self._unsynced.add(key)
+
+    def _loose_path(self, key: str) -> str:
+        return os.path.join(self._objects, key[:2], key[2:])

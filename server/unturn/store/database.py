@@ -1,0 +1,106 @@
+"""The SQLite file: its format version, its transactions, and how values are kept in it."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from unturn.errors import Failure
+from unturn.history.model import State
+
+FORMAT = 1
+
+T = TypeVar("T")
+
+pack_state = msgspec.json.Encoder().encode
+unpack_state = msgspec.json.Decoder(State).decode
+
+
+def pack_text(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def unpack_text(data: bytes) -> str:
+    return data.decode(errors="surrogatepass")
+
+
+def pack(value: object) -> bytes:
+    # Through `json`, which unlike msgspec takes names that are not UTF-8.
+    return json.dumps(msgspec.to_builtins(value)).encode()
+
+
+def unpack(data: bytes, shape: type[T]) -> T:
+    return msgspec.convert(json.loads(data), shape)
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        self.execute = self._db.execute
+        self.executemany = self._db.executemany
+        version = self.value("PRAGMA user_version")
+        if version > FORMAT:
+            self.close()
+            raise Failure(
+                "newer-store",
+                f"The store {path.parent} has format {version}; this unturn reads {FORMAT}.",
+                "Upgrade unturn.",
+            )
+        self.execute("PRAGMA journal_mode = WAL")
+        self.execute("PRAGMA synchronous = NORMAL")
+        if version == 0:
+            schema = resources.files("unturn.store").joinpath("schema.sql").read_text()
+            self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def value(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        row = self.execute(query, values).fetchone()
+        return row and row[0]
+
+    @contextlib.contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator[None]:
+        """Every commit survives a crash; a `durable` one also survives a power cut right after."""
+        if durable:
+            self.execute("PRAGMA synchronous = FULL")
+        try:
+            with self._db:
+                self.execute("BEGIN")
+                yield
+        finally:
+            if durable:
+                self.execute("PRAGMA synchronous = NORMAL")
+
+    def sync(self) -> None:
+        self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def note(self, name: str, shape: type[T]) -> T | None:
+        data = self.value("SELECT value FROM note WHERE name = ?", name)
+        return None if data is None else unpack(data, shape)
+
+    def set_note(self, name: str, value: object) -> None:
+        if value is None:
+            self.execute("DELETE FROM note WHERE name = ?", (name,))
+        else:
+            self.execute("REPLACE INTO note VALUES (?, ?)", (name, pack(value)))
+
+    def manifest(self) -> Iterator[tuple[str, State, bytes]]:
+        """Each folder comes before what it holds."""
+        for path, state, stamp in self.execute("SELECT * FROM manifest ORDER BY path"):
+            yield unpack_text(path), unpack_state(state), stamp
+
+    def update_manifest(
+        self, entries: Iterable[tuple[str, State, bytes]], removed: Iterable[str]
+    ) -> None:
+        self.executemany("DELETE FROM manifest WHERE path = ?", ((pack_text(p),) for p in removed))
+        self.executemany(
+            "REPLACE INTO manifest VALUES (?, ?, ?)",
+            ((pack_text(path), pack_state(state), stamp) for path, state, stamp in entries),
+        )

@@ -1,0 +1,184 @@
+"""Turns and changes."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from unturn.history.model import Author, Change, Heads, Step, Turn, TurnState
+from unturn.history.work import Work, net_work
+from unturn.store.database import (
+    Database,
+    pack,
+    pack_state,
+    pack_text,
+    unpack,
+    unpack_state,
+    unpack_text,
+)
+
+_AT_OR_BELOW = "(path = ? OR path > ? AND path < ?)"
+
+
+def _at_or_below(path: str) -> tuple[bytes, bytes, bytes]:
+    raw = pack_text(path)
+    return (raw, raw + b"/", raw + b"0") if path else (b"", b"", b"\xff")
+
+
+class Journal:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add_turn(self, session: str, agent: str, prompt: str, started: int, heads: Heads) -> Turn:
+        cursor = self._db.execute(
+            "INSERT INTO turn VALUES (NULL, ?, ?, ?, x'', 'open', ?, NULL, ?, ?, ?)",
+            (*map(pack_text, (session, agent, prompt)), started, *map(pack, (heads, heads, []))),
+        )
+        return self._turns("id = ?", cursor.lastrowid)[0]
+
+    def save_turn(self, turn: Turn) -> None:
+        self._db.execute(
+            "UPDATE turn SET reply = ?, state = ?, ended = ?, heads_after = ?, ignored = ?"
+            " WHERE id = ?",
+            (
+                pack_text(turn.reply),
+                turn.state,
+                turn.ended,
+                pack(turn.heads_after),
+                pack(turn.ignored),
+                turn.id,
+            ),
+        )
+
+    def discard_turn(self, turn: int) -> None:
+        """Forget a turn that never got to run. What changed meanwhile was the user's."""
+        self._db.execute("UPDATE change SET author = 'user', turn = NULL WHERE turn = ?", (turn,))
+        self._db.execute("DELETE FROM turn WHERE id = ?", (turn,))
+
+    def turn(self, number: int) -> Turn | None:
+        return next(iter(self._turns("id = ?", number)), None)
+
+    def newest_turn(self, session: str | None = None) -> Turn | None:
+        if session is None:
+            return self.turn(self._db.value("SELECT max(id) FROM turn"))
+        return self.turn(self.newest_number(session))
+
+    def newest_number(self, session: str) -> int:
+        """0 for a session that does not exist."""
+        return self._db.value("SELECT max(id) FROM turn WHERE session = ?", pack_text(session)) or 0
+
+    def open_turns(self) -> list[Turn]:
+        return self._turns("state = 'open' ORDER BY id")
+
+    def standing_turns(self, session: str, *, after: int = 0, most: int = -1) -> list[Turn]:
+        """The turns that are not wholly undone, newest first."""
+        return self._turns(
+            "session = ? AND state != 'undone' AND id > ? ORDER BY id DESC LIMIT ?",
+            pack_text(session),
+            after,
+            most,
+        )
+
+    def search(
+        self, session: str | None, redoable: Collection[int], paths: Collection[str]
+    ) -> Iterable[Turn]:
+        """Newest first. Given a session: its turns, less the undone that are not `redoable`."""
+        conditions = ["1"]
+        values: list[object] = []
+        if session is not None:
+            conditions.append("session = ?")
+            values.append(pack_text(session))
+        if paths:
+            places = " OR ".join([_AT_OR_BELOW] * len(paths))
+            conditions.append(f"id IN (SELECT turn FROM change WHERE {places})")
+            values += [bound for path in paths for bound in _at_or_below(path)]
+        query = f"SELECT * FROM turn WHERE {' AND '.join(conditions)} ORDER BY id DESC"
+        for turn in map(_turn, self._db.execute(query, values)):
+            if session is None or turn.state is not TurnState.UNDONE or turn.id in redoable:
+                yield turn
+
+    def append(
+        self,
+        steps: Iterable[Step],
+        author: Author,
+        time: int,
+        *,
+        turn: int | None = None,
+        restore: int | None = None,
+    ) -> None:
+        origin = author, turn, restore, time
+        self._db.executemany(
+            "INSERT INTO change VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            (
+                (pack_text(s.path), pack_state(s.before), pack_state(s.after), *origin)
+                for s in steps
+            ),
+        )
+
+    def work(self, turn: int) -> list[Work]:
+        return net_work(self._changes("turn = ? ORDER BY id", turn))
+
+    def save_standing(self, work: Iterable[Work]) -> None:
+        self._db.executemany(
+            "UPDATE change SET standing = ? WHERE id = ?",
+            ((pack_state(run.standing), run.id) for run in work),
+        )
+
+    def changes_of(self, path: str) -> list[Change]:
+        return self._changes("path = ? ORDER BY id", pack_text(path))
+
+    def changes_at(self, time: int) -> list[Change]:
+        return self._changes("time = ? ORDER BY id", time)
+
+    def knows(self, path: str) -> bool:
+        return bool(
+            self._db.value(f"SELECT 1 FROM change WHERE {_AT_OR_BELOW}", *_at_or_below(path))
+        )
+
+    def latest_changes(self, place: str) -> list[Change]:
+        """The last change of each path at or below `place`, newest first."""
+        return self._changes(
+            f"id IN (SELECT max(id) FROM change WHERE {_AT_OR_BELOW} GROUP BY path)"
+            " ORDER BY time DESC, path",
+            *_at_or_below(place),
+        )
+
+    def turns_of_restore(self, restore: int) -> list[int]:
+        return unpack(self._db.value("SELECT turns FROM restore WHERE id = ?", restore), list[int])
+
+    def _turns(self, condition: str, *values: object) -> list[Turn]:
+        return [*map(_turn, self._db.execute(f"SELECT * FROM turn WHERE {condition}", values))]
+
+    def _changes(self, condition: str, *values: object) -> list[Change]:
+        return [*map(_change, self._db.execute(f"SELECT * FROM change WHERE {condition}", values))]
+
+
+def _turn(row: tuple[Any, ...]) -> Turn:
+    number, *texts, state, started, ended, heads_before, heads_after, ignored = row
+    session, agent, prompt, reply = map(unpack_text, texts)
+    return Turn(
+        number,
+        session,
+        agent,
+        prompt,
+        reply,
+        TurnState(state),
+        started,
+        ended,
+        unpack(heads_before, Heads),
+        unpack(heads_after, Heads),
+        unpack(ignored, list[str]),
+    )
+
+
+def _change(row: tuple[Any, ...]) -> Change:
+    number, path, before, after, author, turn, restore, time, standing = row
+    return Change(
+        number,
+        unpack_text(path),
+        unpack_state(before),
+        unpack_state(after),
+        Author(author),
+        turn,
+        restore,
+        time,
+        standing and unpack_state(standing),
+    )

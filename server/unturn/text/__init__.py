@@ -1,0 +1,1 @@
+"""Lines of bytes: compare, merge, print. Knows nothing of turns or files on disk."""

@@ -1,0 +1,1 @@
+"""The commands, each joining history, worktree and store for one workspace."""

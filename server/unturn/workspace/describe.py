@@ -1,0 +1,79 @@
+"""Turns and steps as they appear in results."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from unturn.history.model import ABSENT, Kind, Step, Turn
+from unturn.history.renames import find_renames
+from unturn.history.work import net_steps, uncaptured, worth_listing
+from unturn.workspace.workspace import Workspace
+
+Json = dict[str, Any]
+
+
+def timestamp(nanoseconds: int) -> str:
+    return datetime.fromtimestamp(nanoseconds // 10**9, UTC).isoformat()
+
+
+def brief(turn: Turn) -> Json:
+    return {
+        "id": turn.id,
+        "session": turn.session,
+        "agent": turn.agent,
+        "prompt": turn.prompt,
+        "state": turn.state,
+        "started": timestamp(turn.started),
+    }
+
+
+def lasting_effects(turn: Turn) -> Json:
+    """What the turn is known to have done that undo leaves as it is."""
+    before, after = turn.heads_before, turn.heads_after
+    moved = [
+        folder or "." for folder in before if after.get(folder, before[folder]) != before[folder]
+    ]
+    return {"ignored": turn.ignored, "movedHeads": moved}
+
+
+def in_full(workspace: Workspace, turn: Turn) -> Json:
+    steps = net_steps(workspace.journal.work(turn.id))
+    return brief(turn) | {
+        "reply": turn.reply,
+        "files": [file_entry(step) for step in worth_listing(steps)],
+        "unprotected": unprotected(_unprotected_in(steps)),
+    }
+
+
+def file_entry(step: Step) -> Json:
+    status = "modified"
+    if step.before.kind in (Kind.ABSENT, Kind.MOVED_IN):
+        status = "added"
+    elif step.after == ABSENT:
+        status = "deleted"
+    return {"path": step.path, "status": status} | folder_flag(step)
+
+
+def folder_flag(step: Step) -> Json:
+    """Marks an entry that is about a folder and nothing else."""
+    only_folders = {step.before.kind, step.after.kind} <= {Kind.FOLDER, Kind.ABSENT}
+    return {"folder": True} if only_folders else {}
+
+
+def _unprotected_in(steps: Sequence[Step]) -> dict[str, Kind]:
+    reasons = {s.path: reason for s in steps if (reason := uncaptured(s.before, s.after))}
+    for old, new in find_renames((step for step in steps if step.path in reasons), None).items():
+        if reasons[old] is not Kind.GIT:  # anything else that was only moved can be moved back
+            del reasons[old], reasons[new]
+    return reasons
+
+
+def unprotected(reasons: Mapping[str, Kind]) -> list[Json]:
+    return [{"path": path, "reason": reasons[path]} for path in sorted(reasons)]
+
+
+def line_counts(
+    workspace: Workspace, steps: Iterable[Step], *, thorough: bool = False
+) -> dict[str, Json]:
+    counts = ((step.path, workspace.differences.count(step, thorough=thorough)) for step in steps)
+    return {path: {"added": count[0], "removed": count[1]} for path, count in counts if count}

@@ -1,0 +1,56 @@
+"""Which workspace a directory belongs to, and where its store is."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from unturn.errors import Failure
+from unturn.home import home
+from unturn.worktree.git import git_folder
+
+
+def store_of(root: str) -> Path:
+    return Path(home(), "stores", hashlib.sha256(os.fsencode(root)).hexdigest()[:24])
+
+
+def marker_of(root: str) -> Path:
+    """A file that exists once the workspace has history, and holds its path."""
+    return store_of(root) / "workspace"
+
+
+def has_history(root: str) -> bool:
+    return marker_of(root).exists()
+
+
+def locate(directory: str, *, beginning: bool) -> str:
+    """The root of the workspace. Only a turn that is `beginning` can found one."""
+    if not os.path.isdir(directory):
+        problem = "is not a folder" if os.path.exists(directory) else "does not exist"
+        raise Failure("no-such-folder", f"{directory} {problem}.")
+    start = Path(os.path.realpath(directory))
+    user_home = os.path.realpath(os.path.expanduser("~"))
+    places = [str(place) for place in (start, *start.parents)]
+    work_tree = next((place for place in places if place != user_home and git_folder(place)), None)
+    if work_tree and (beginning or has_history(work_tree)):
+        root = work_tree
+    else:
+        root = next(filter(has_history, places), work_tree or places[0])
+    if beginning:
+        _refuse_unfit(root, user_home)
+    return root
+
+
+def _refuse_unfit(root: str, user_home: str) -> None:
+    if root == user_home:
+        what = "your home folder"
+    elif root == os.path.dirname(root):
+        what = "the root of the file system"
+    elif Path(root).is_relative_to(os.path.realpath(home())):
+        what = "where unturn keeps its own files"
+    else:
+        return
+    raise Failure(
+        "refused-workspace",
+        f"{root} is {what}, not a project, so unturn will not capture it.",
+        "Go to the project's folder, or name it with -C.",
+    )

@@ -1,0 +1,103 @@
+"""Opening and closing turns."""
+
+import os
+import sys
+import time
+
+from unturn.errors import Failure, Result
+from unturn.history.model import Turn, TurnState
+from unturn.protocol.requests import Begin, End, Release, Run
+from unturn.workspace import describe, recorder
+from unturn.workspace.locate import marker_of
+from unturn.workspace.lookup import DEFAULT_SESSION, find_session
+from unturn.workspace.workspace import Workspace
+from unturn.worktree.tracker import Depth
+
+
+def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
+    session = request.session or DEFAULT_SESSION
+    workspace.read_settings(strict=True)
+    started = workspace.now()
+    recorder.record(workspace, Depth.SCAN)
+    # From here on the store may hold the only copy of a file.
+    workspace.blobs.sync()
+    heads = workspace.tracker.heads()
+    is_run = isinstance(request, Run)
+    if not (marker := marker_of(workspace.root)).exists():
+        marker.write_bytes(os.fsencode(workspace.root))
+    with workspace.db.transaction(durable=True):
+        for turn in workspace.journal.open_turns():
+            # Two commands that run side by side both stay open: either may make the next change.
+            if turn.session == session and not (is_run and turn.id in workspace.running):
+                close(workspace, turn)
+        turn = workspace.journal.add_turn(session, request.agent, request.prompt, started, heads)
+    if is_run:
+        workspace.running.add(turn.id)
+    _let_file_clock_reach(started)
+    return {"ok": True, "session": session, "turn": turn.id, "workspace": workspace.root}
+
+
+def _let_file_clock_reach(moment: int) -> None:
+    """File times come from a clock that lags by a tick. No new file may predate its turn."""
+    if sys.platform == "linux":
+        realtime_coarse = 5
+        deadline = time.monotonic() + 0.05
+        while time.clock_gettime_ns(realtime_coarse) < moment and time.monotonic() < deadline:
+            time.sleep(0.0005)
+    elif sys.platform == "win32":
+        time.sleep(max(moment + 16_000_000 - time.time_ns(), 0) / 1e9)
+
+
+def end(workspace: Workspace, request: End, directory: str) -> Result:
+    session = find_session(workspace, request.session)
+    everywhere = workspace.journal.open_turns()
+    turns = [turn for turn in everywhere if turn.session == session]
+    if not turns and request.session is None:
+        turns = everywhere
+    if not turns:
+        raise no_open_turn()
+    return _finish(workspace, turns[-1].id, request.reply)
+
+
+def no_open_turn() -> Failure:
+    return Failure("no-open-turn", "No turn is open.", "`unturn begin` opens one.")
+
+
+def release(workspace: Workspace, request: Release, directory: str) -> Result:
+    turn = workspace.journal.turn(request.turn)
+    if not turn:
+        raise no_open_turn()
+    if turn.state is not TurnState.OPEN:
+        return _summary(workspace, turn)
+    if not request.discard:
+        return _finish(workspace, turn.id, "")
+    with workspace.db.transaction():
+        workspace.journal.discard_turn(turn.id)
+    if not workspace.journal.newest_turn():
+        marker_of(workspace.root).unlink()
+    return {"ok": True}
+
+
+def _finish(workspace: Workspace, number: int, reply: str) -> Result:
+    workspace.read_settings()
+    capture = recorder.record(workspace, Depth.WATCHED)
+    turns = workspace.journal.open_turns()
+    turn = next(turn for turn in turns if turn.id == number)
+    turn.reply = reply
+    with workspace.db.transaction():
+        close(workspace, turn)
+        recorder.owe_audit(workspace, turns, capture)
+    return _summary(workspace, turn)
+
+
+def close(workspace: Workspace, turn: Turn) -> None:
+    """Call this in a transaction, just after a capture."""
+    turn.state, turn.ended = TurnState.APPLIED, workspace.now()
+    turn.heads_after = workspace.tracker.heads()
+    workspace.journal.save_turn(turn)
+
+
+def _summary(workspace: Workspace, turn: Turn) -> Result:
+    details = describe.in_full(workspace, turn)
+    listed = {key: details[key] for key in ("files", "unprotected")}
+    return {"ok": True, "session": turn.session, "turn": turn.id, **listed}

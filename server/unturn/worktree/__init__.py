@@ -1,0 +1,1 @@
+"""The files of a project: scan, watch, ignore, write. Knows nothing of turns or sessions."""

@@ -1,0 +1,188 @@
+"""Look at one path on disk, without following a link and without ever blocking."""
+
+import ctypes
+import os
+import re
+import stat
+import struct
+import sys
+from typing import NamedTuple
+
+from unturn.history.model import ABSENT, Contents, Kind, State
+
+_STAMP = struct.Struct("<QQQQI")
+_MASK = 2**64 - 1
+_OWN_NAME = re.compile(r"\.unturn-[0-9a-f]{16}-\d+\.tmp")
+_READ = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_ATTEMPTS = 5
+
+GONE = (FileNotFoundError, NotADirectoryError)
+
+
+class Facts(NamedTuple):
+    """What a stamp holds. A file is taken as unchanged only if all five are equal."""
+
+    inode: int
+    size: int
+    mtime: int
+    ctime: int
+    mode: int
+
+    @property
+    def changed(self) -> int:
+        # On Windows ctime is the time of creation.
+        return max(self.mtime, self.ctime) if sys.platform == "win32" else self.ctime
+
+
+def stamp_of(status: os.stat_result) -> bytes:
+    mode = status.st_mode
+    if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        mode = 0  # a junction looks like a folder, but may lead out of the workspace
+    return _STAMP.pack(
+        status.st_ino & _MASK,
+        status.st_size,
+        status.st_mtime_ns & _MASK,
+        status.st_ctime_ns & _MASK,
+        mode,
+    )
+
+
+def facts(stamp: bytes) -> Facts:
+    return Facts._make(_STAMP.unpack_from(stamp))
+
+
+def distrusted(stamp: bytes) -> bytes:
+    """A stamp with the same facts that equals no fresh one, so that the file is read again."""
+    return stamp + b"?"
+
+
+def same_stamp(stored: bytes, fresh: bytes) -> bool:
+    """Equality, whether or not they are trusted."""
+    return stored[: _STAMP.size] == fresh[: _STAMP.size]
+
+
+def is_racy(found: Facts, now: int) -> bool:
+    """Whether the file could change again within the clock tick of its last change."""
+    newest = max(found.mtime, found.ctime)
+    return newest + max(slack(newest), 20_000_000) >= now
+
+
+def slack(time: int) -> int:
+    """How much later than it says a file time may be, on disks that keep only seconds."""
+    return 2_000_000_000 if time % 10_000_000 == 0 else 0
+
+
+def look(path: str) -> bytes | None:
+    """The stamp of what has exactly this name, also where the disk ignores case or accents."""
+    try:
+        stamp = stamp_of(os.lstat(path))
+    except GONE:
+        return None
+    folder, name = os.path.split(path)
+    ambiguous = not name.isascii() or (
+        name.swapcase() != name and os.path.lexists(os.path.join(folder, name.swapcase()))
+    )
+    return None if ambiguous and name not in os.listdir(folder) else stamp
+
+
+def kind_of(found: Facts, max_size: int) -> Kind:
+    if stat.S_ISREG(found.mode):
+        return Kind.FILE if found.size <= max_size else Kind.TOO_LARGE
+    if stat.S_ISDIR(found.mode):
+        return Kind.FOLDER
+    return Kind.LINK if stat.S_ISLNK(found.mode) else Kind.SPECIAL
+
+
+def describe(kind: Kind, found: Facts) -> State:
+    """The state of something whose content is not stored."""
+    mode = stat.S_IMODE(found.mode)
+    if kind is Kind.FOLDER:
+        return State(kind, mode)
+    if kind in (Kind.TOO_LARGE, Kind.UNREADABLE, Kind.UNSTABLE):
+        return State(kind, mode, f"{found.inode}:{found.size}:{found.mtime}")
+    return State(kind, 0, str(found.inode))
+
+
+def is_same_thing(state: State, stamp: bytes) -> bool:
+    """Whether `stamp` belongs to the uncaptured thing that `state` describes."""
+    return state.key.partition(":")[0] == str(facts(stamp).inode)
+
+
+def read_bytes(path: str, found: Facts) -> bytes:
+    if stat.S_ISLNK(found.mode):
+        return os.fsencode(os.readlink(path))
+    descriptor = os.open(path, _READ)
+    try:
+        data = os.read(descriptor, found.size + 1)
+        while len(data) < found.size and (more := os.read(descriptor, found.size)):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
+
+
+def capture(path: str, stamp: bytes, max_size: int, contents: Contents) -> tuple[State, bytes]:
+    """Store the file or link that had `stamp`. Returns its state and its stamp by then."""
+    for _ in range(_ATTEMPTS):
+        found = facts(stamp)
+        kind = kind_of(found, max_size)
+        if kind is Kind.FOLDER:
+            break
+        if kind not in (Kind.FILE, Kind.LINK):
+            return describe(kind, found), stamp
+        try:
+            data = read_bytes(path, found)
+            before, stamp = stamp, stamp_of(os.lstat(path))
+        except GONE:
+            return ABSENT, b""
+        except OSError:
+            return describe(Kind.UNREADABLE, found), distrusted(stamp)
+        if stamp == before:
+            mode = stat.S_IMODE(found.mode) if kind is Kind.FILE else 0
+            return State(kind, mode, contents.write(data)), stamp
+    return describe(Kind.UNSTABLE, facts(stamp)), distrusted(stamp)
+
+
+def read_if_file(path: str) -> bytes | None:
+    """The bytes of a regular file; None for anything else, or if it cannot be read."""
+    try:
+        found = facts(stamp_of(os.lstat(path)))
+        return read_bytes(path, found) if stat.S_ISREG(found.mode) else None
+    except OSError:
+        return None
+
+
+if sys.platform == "linux":
+    _statx = getattr(ctypes.CDLL(None), "statx", None)
+
+    def _birth(path: str, status: os.stat_result) -> int | None:
+        at_cwd, no_follow, want_birth = -100, 0x100, 0x800
+        buffer = ctypes.create_string_buffer(256)
+        if not _statx or _statx(at_cwd, os.fsencode(path), no_follow, want_birth, buffer):
+            return None
+        mask, seconds, nanoseconds = struct.unpack_from("I76xqI", buffer)
+        return seconds * 10**9 + nanoseconds if mask & want_birth else None
+
+else:
+
+    def _birth(path: str, status: os.stat_result) -> int | None:
+        return int(getattr(status, "st_birthtime", status.st_ctime) * 1e9)
+
+
+def existed_before(path: str, time: int) -> bool:
+    """Whether this is the only name of something older than `time`."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    born = _birth(path, status) or status.st_mtime_ns
+    return born + slack(born) < time and (status.st_nlink == 1 or stat.S_ISDIR(status.st_mode))
+
+
+def own_name(token: str, number: int) -> str:
+    """The name of a short-lived file of ours. `token` is 16 hex digits."""
+    return f".unturn-{token}-{number}.tmp"
+
+
+def is_own_name(name: str) -> bool:
+    return name.endswith(".tmp") and bool(_OWN_NAME.fullmatch(name))

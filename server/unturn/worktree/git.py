@@ -1,0 +1,170 @@
+"""What a project's own repositories say. Only ever reads them.
+
+The answers come from `git` itself, because no library reads every kind of index, config and ref
+store. Each answer is kept until a file that it depends on changes.
+"""
+
+import bisect
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+from unturn.errors import Failure
+from unturn.history.model import Head
+from unturn.worktree.files import read_if_file, stamp_of
+
+T = TypeVar("T")
+
+_KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+
+
+class Excludes(NamedTuple):
+    """The ignore rules that are not in the work tree."""
+
+    texts: tuple[bytes, ...]
+    """Strongest first."""
+    ignore_case: bool
+
+
+class _Answer(Generic[T]):
+    def __init__(self, ask: Callable[[], T]) -> None:
+        self._ask = ask
+        self._kept: tuple[list[bytes | None], T] | None = None
+
+    def given(self, *paths: str) -> T:
+        stamps = [*map(_stamp, paths)]
+        if self._kept is None or self._kept[0] != stamps:
+            self._kept = stamps, self._ask()
+        return self._kept[1]
+
+
+def _stamp(path: str) -> bytes | None:
+    try:
+        return stamp_of(os.stat(path))
+    except OSError:
+        return None
+
+
+def _first_line(path: str) -> str:
+    return os.fsdecode(read_if_file(path) or b"").partition("\n")[0].strip()
+
+
+def git_folder(work_tree: str) -> str | None:
+    """The repository of which `work_tree` is the root, if it is one."""
+    folder = os.path.join(work_tree, ".git")
+    if not os.path.isdir(folder):
+        if not (pointer := _first_line(folder)).startswith("gitdir: "):
+            return None
+        folder = os.path.join(work_tree, pointer.removeprefix("gitdir: "))
+    return folder if os.path.lexists(os.path.join(folder, "HEAD")) else None
+
+
+class Repository:
+    def __init__(self, work_tree: str, folder: str) -> None:
+        self._work_tree = work_tree
+        self._folder = folder
+        self._common = os.path.join(folder, _first_line(os.path.join(folder, "commondir")))
+        self.objects = os.path.join(self._common, "objects")
+        user = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        self._default_excludes = os.path.join(user, "git", "ignore")
+        self._config_files = (
+            os.path.join(self._common, "config"),
+            os.environ.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig"),
+            os.path.join(user, "git", "config"),
+        )
+        self._config = _Answer(self._ask_config)
+        self._excludes = _Answer(self._ask_excludes)
+        self._tracked = _Answer(self._ask_tracked)
+        self._head = _Answer(self._ask_head)
+
+    def excludes(self) -> Excludes:
+        return self._excludes.given(*self._config_files, *self._exclude_files())
+
+    def tracked(self) -> list[bytes]:
+        """Sorted. The same object is returned for as long as the index stays the same."""
+        return self._tracked.given(os.path.join(self._folder, "index"))
+
+    def tracks(self, path: bytes) -> bool:
+        """Whether `path`, or anything below it, is in the index."""
+        tracked = self.tracked()
+        here, below = (bisect.bisect_left(tracked, start) for start in (path, path + b"/"))
+        return tracked[here : here + 1] == [path] or (
+            below < len(tracked) and tracked[below].startswith(path + b"/")
+        )
+
+    def head(self) -> Head:
+        head = os.path.join(self._folder, "HEAD")
+        return self._head.given(
+            head,
+            os.path.join(self._folder, "reftable", "tables.list"),
+            os.path.join(self._common, "reftable", "tables.list"),
+            os.path.join(self._common, "packed-refs"),
+            os.path.join(self._common, _first_line(head).removeprefix("ref: ")),
+        )
+
+    def _exclude_files(self) -> tuple[str, str]:
+        chosen = self._config.given(*self._config_files).get("core.excludesfile")
+        return (
+            os.path.join(self._common, "info", "exclude"),
+            self._default_excludes if chosen is None else os.path.join(self._work_tree, chosen),
+        )
+
+    def _ask_config(self) -> dict[str, str]:
+        keys = r"^core\.(excludesfile|ignorecase)$"
+        entries = os.fsdecode(self._git("config", "-z", "--get-regexp", keys)).split("\0")
+        pairs = (entry.partition("\n") for entry in entries)
+        return {key: os.path.expanduser(value) for key, _, value in pairs}
+
+    def _ask_excludes(self) -> Excludes:
+        texts = (read_if_file(os.path.realpath(path)) or b"" for path in self._exclude_files())
+        ignore_case = self._config.given(*self._config_files).get("core.ignorecase", "false")
+        return Excludes((*texts,), ignore_case.lower() in ("true", "yes", "on", "1", ""))
+
+    def _ask_tracked(self) -> list[bytes]:
+        return sorted(self._git("ls-files", "-z").split(b"\0")[:-1])
+
+    def _ask_head(self) -> Head:
+        commit = self._git("rev-parse", "--quiet", "--verify", "HEAD").decode().strip()
+        branch = os.fsdecode(self._git("symbolic-ref", "--quiet", "HEAD")).strip()
+        return Head(branch.removeprefix("refs/heads/") or commit, commit)
+
+    def _git(self, *arguments: str) -> bytes:
+        """Without git, or in a repository that git rejects, every answer is empty."""
+        if not (git := shutil.which("git")):
+            return b""
+        # Our caller may have been a git hook of some other repository.
+        environment = {
+            key: value
+            for key, value in os.environ.items()
+            if not key.startswith("GIT_") or key in _KEPT_VARIABLES
+        }
+        places = "-C", self._work_tree, "--git-dir", self._folder, "--work-tree", self._work_tree
+        try:
+            return subprocess.run(
+                [git, *places, "-c", "core.fsmonitor=false", *arguments],
+                env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=60,
+                check=False,
+            ).stdout
+        except subprocess.TimeoutExpired as error:
+            raise Failure("git", f"git gives no answer in {self._work_tree}.") from error
+
+
+class Repositories:
+    """The repositories in one workspace, by the folder of each."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._known: dict[tuple[str, str], Repository] = {}
+
+    def at(self, folder: str) -> Repository | None:
+        work_tree = os.path.join(self._root, folder)
+        if not (found := git_folder(work_tree)):
+            return None
+        if (folder, found) not in self._known:
+            self._known[folder, found] = Repository(work_tree, found)
+        return self._known[folder, found]

@@ -1,0 +1,75 @@
+"""Every entry of every captured folder, as last seen.
+
+Ignored entries are in here too. That is what proves absence: a name that its folder does not list
+was not there, whereas nothing is known about what lies below an entry that is not captured.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from unturn.history.model import ABSENT, Kind, State, ancestors, child, name, parent
+
+
+class Entry(Struct, frozen=True, gc=False):
+    state: State
+    stamp: bytes
+    """Empty for what a restore has written and no capture has seen yet."""
+
+
+Updates = dict[str, Entry | None]
+"""Entries to set or remove; each new folder comes before what it holds."""
+
+
+class Manifest:
+    def __init__(self, rows: Iterable[tuple[str, State, bytes]]) -> None:
+        self.folders: dict[str, dict[str, Entry]] = {"": {}}
+        self.uncaptured: dict[str, Kind] = {}
+        """Without what is merely ignored."""
+        for path, state, stamp in rows:
+            self._set(path, Entry(state, stamp))
+
+    def __len__(self) -> int:
+        return sum(map(len, self.folders.values()))
+
+    def get(self, path: str) -> Entry | None:
+        folder, _, entry = path.rpartition("/")
+        return self.folders.get(folder, {}).get(entry)
+
+    def state(self, path: str) -> State:
+        entry = self.get(path)
+        return entry.state if entry else ABSENT
+
+    def nearest(self, path: str) -> str:
+        """`path` if its folder is captured, or else the folder above it of which that is true."""
+        if parent(path) in self.folders:
+            return path
+        return next(above for above in ancestors(path) if parent(above) in self.folders)
+
+    def below(self, folder: str) -> Iterator[tuple[str, Entry]]:
+        pending = [folder]
+        while pending:
+            place = pending.pop()
+            for entry_name, entry in self.folders.get(place, {}).items():
+                yield (path := child(place, entry_name)), entry
+                if entry.state.kind is Kind.FOLDER:
+                    pending.append(path)
+
+    def update(self, updates: Updates) -> None:
+        for path, entry in updates.items():
+            self.uncaptured.pop(path, None)
+            if entry is None or entry.state.kind is not Kind.FOLDER:
+                self.folders.pop(path, None)
+            if entry is None:
+                self.folders.get(parent(path), {}).pop(name(path), None)
+            else:
+                self._set(path, entry)
+
+    def _set(self, path: str, entry: Entry) -> None:
+        folder, _, entry_name = path.rpartition("/")
+        self.folders[folder][entry_name] = entry
+        kind = entry.state.kind
+        if kind is Kind.FOLDER:
+            self.folders.setdefault(path, {})
+        elif not entry.state.captured and kind not in (Kind.IGNORED, Kind.EXCLUDED):
+            self.uncaptured[path] = kind

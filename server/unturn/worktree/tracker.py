@@ -1,0 +1,316 @@
+"""Capture: bring the manifest up to date, by the watcher where it can and by a scan otherwise."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
+from typing import Protocol
+
+from msgspec import Struct
+
+from unturn.history.model import (
+    ABSENT,
+    Contents,
+    Heads,
+    Kind,
+    Step,
+    ancestors,
+    name,
+    parent,
+    within,
+)
+from unturn.home import home
+from unturn.worktree import files
+from unturn.worktree.git import Repositories
+from unturn.worktree.manifest import Entry, Manifest, Updates
+from unturn.worktree.rules import RULE_NAMES, Rules
+from unturn.worktree.settings import Settings
+from unturn.worktree.steps import LEFT_ALONE, Arrivals, step_of
+from unturn.worktree.survey import Finding, Survey
+from unturn.worktree.watcher import Report, Watcher
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with what is being done, how much is done, and out of how much if that is known."""
+
+_FILES_PER_TASK = 256
+
+
+class Store(Contents, Protocol):
+    def batch(self) -> contextlib.AbstractContextManager[None]: ...
+
+    def link(self, objects: str, worth: int) -> None: ...
+
+
+class Depth(Enum):
+    WATCHED = auto()
+    """What the watcher reports, if it can be trusted."""
+    SCAN = auto()
+    AUDIT = auto()
+    """A scan that also works out what the watcher missed."""
+
+
+class Capture(Struct):
+    updates: Updates
+    steps: list[Step]
+    ignored: set[str]
+    """Ignored entries in which something changed."""
+    scanned: bool
+    unreported: dict[str, int]
+    """In an audit: the steps for which no event came, and the latest that each can have been."""
+    watched: bool
+    """Whether events should have come for all steps."""
+
+
+class Tracker:
+    def __init__(self, root: str, manifest: Manifest, store: Store, settings: Settings) -> None:
+        self.manifest = manifest
+        self.scan_reason: str | None = None
+        """Why the watcher was last passed over."""
+        self._root = root
+        self._store = store
+        self._repositories = Repositories(root)
+        self.rules = Rules(root, settings, self._repositories)
+        self._private = _relative(os.path.realpath(home()), root)
+        self._watcher: Watcher | None = None
+        self._unwatchable = "macOS drops events silently" if sys.platform == "darwin" else None
+        self._scan_owed = True
+        self._verdicts_doubted = True
+        self._scan_seconds = 0.0
+        self._held: set[str] = set()
+        self._arrivals: Arrivals | None = None
+
+    @property
+    def watching(self) -> bool:
+        return not self._unwatchable
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher.stop()
+            self._watcher = None
+
+    def configure(self, settings: Settings) -> None:
+        if settings != self.rules.settings:
+            self._renew_rules(settings)
+
+    def heads(self) -> Heads:
+        folders = (parent(p) for p, kind in self.manifest.uncaptured.items() if kind is Kind.GIT)
+        found = ((folder, self._repositories.at(folder)) for folder in folders)
+        return {folder: repository.head() for folder, repository in found if repository}
+
+    @contextlib.contextmanager
+    def capture(
+        self, what: Depth | Collection[str], since: int | None, progress: Progress, first: bool
+    ) -> Iterator[Capture]:
+        """Store what changed. The manifest follows only if the caller's block succeeds.
+
+        `since` is when the turn under way began. In the `first` capture nothing counts as a change.
+        """
+        try:
+            started = time.time_ns()
+            if isinstance(what, Depth):
+                report, watched = self._drain()
+                scan = what is not Depth.WATCHED or not watched
+            else:
+                report, watched, scan = Report(set(what)), False, False
+            survey, scan = self._survey(report.paths, scan, since is not None, progress, first)
+            self._read(survey.findings.values(), progress)
+            steps = self._steps(survey.findings, report, since)
+            capture = Capture(
+                {path: _entry(found, started) for path, found in survey.findings.items()},
+                [steps[path] for path in sorted(steps)],
+                self._ignored(survey.findings, report) - steps.keys() if since else set(),
+                scan,
+                {},
+                watched,
+            )
+            if what is Depth.AUDIT and steps:
+                self._audit(capture, report)
+            yield capture
+            self.manifest.update(capture.updates)
+            self._held = survey.held if scan else self._held | survey.held
+            if scan:
+                self._verdicts_doubted = False
+                self._scan_owed = self._watcher is None
+        except BaseException:
+            self._scan_owed = self._verdicts_doubted = True
+            raise
+
+    def updates_after(self, steps: Iterable[Step]) -> Updates:
+        """What a restore's steps, by path, mean for the manifest."""
+        updates: Updates = {}
+        for step in steps:
+            above = updates.get(parent(step.path))
+            known = self.manifest.state(step.path)
+            if step.after == ABSENT:
+                updates[step.path] = None
+            elif known.kind is Kind.IGNORED:
+                continue
+            elif above or parent(step.path) in self.manifest.folders:
+                updates[step.path] = Entry(step.after, b"")
+            if known.kind is Kind.FOLDER and step.after.kind is not Kind.FOLDER:
+                updates |= {path: None for path, _ in self.manifest.below(step.path)}
+        return updates
+
+    def _drain(self) -> tuple[Report, bool]:
+        """The watcher's report, and whether it can be relied on. Restarts it if need be."""
+        report, reason = Report(), self._unwatchable
+        if self._watcher and self._watcher.healthy():
+            report = self._watcher.drain(self._patience())
+            if report.lost:
+                reason = "the watcher lost events"
+            elif any(map(self._is_in_captured_folder, report.moved_folders)):
+                reason = "a folder was moved"
+        elif self._watcher:
+            reason = "the watcher stopped"
+        if reason:
+            self.close()
+        elif report.late:
+            reason = "the watcher was late"
+        if not self._watcher and not self._unwatchable:
+            self._scan_owed = True
+            try:
+                self._watcher = Watcher(self._root, self._private)
+            except OSError as error:
+                reason = self._unwatchable = f"cannot watch: {error.strerror or error}"
+        self.scan_reason = reason or self.scan_reason
+        return report, not reason and not self._scan_owed
+
+    def _patience(self) -> float:
+        """Waiting much longer than a scan takes would be pointless."""
+        return min(max(self._scan_seconds / 2, 0.05), 0.25)
+
+    def _is_in_captured_folder(self, path: str) -> bool:
+        return self.manifest.state(self.manifest.nearest(path)).kind not in LEFT_ALONE
+
+    def _survey(
+        self, paths: set[str], scan: bool, hold: bool, progress: Progress, first: bool
+    ) -> tuple[Survey, bool]:
+        seen = 0
+
+        def on_folder(entries: int) -> None:
+            nonlocal seen
+            progress("Scanning", seen := seen + entries, None)
+
+        def attempt() -> Survey:
+            survey = Survey(
+                self._root, self.manifest, self.rules, self._private, hold=hold, on_folder=on_folder
+            )
+            if not scan:
+                survey.only(paths, reread=True)
+                return survey
+            began = time.monotonic()
+            survey.everything(doubt_verdicts=self._verdicts_doubted, first=first)
+            self._scan_seconds = time.monotonic() - began
+            doubted = self.rules.retracked() | self._held
+            if not self._verdicts_doubted:
+                survey.only(doubted, reread=False)
+            return survey
+
+        if self.rules.outdated(_with_rules(paths)):
+            self._renew_rules(self.rules.settings)
+            scan = True
+        survey = attempt()
+        if self.rules.outdated(_with_rules(survey.findings)):
+            self._renew_rules(self.rules.settings)
+            scan = True
+            survey = attempt()
+        return survey, scan
+
+    def _renew_rules(self, settings: Settings) -> None:
+        self.rules = Rules(self._root, settings, self._repositories)
+        self._scan_owed = self._verdicts_doubted = True
+
+    def _read(self, findings: Collection[Finding], progress: Progress) -> None:
+        unread = [finding for finding in findings if finding.kind in (Kind.FILE, Kind.LINK)]
+        for found in findings:
+            if found.kind is Kind.GIT and (repository := self._repositories.at(parent(found.path))):
+                self._store.link(repository.objects, _bytes_below(parent(found.path), unread))
+
+        def read(task: list[Finding]) -> int:
+            limit, root = self.rules.settings.max_file_size, os.path.join(self._root, "")
+            for each in task:
+                each.state, each.stamp = files.capture(root + each.path, each.stamp, limit, store)
+            return len(task)
+
+        store = self._store
+        tasks = [unread[at : at + _FILES_PER_TASK] for at in range(0, len(unread), _FILES_PER_TASK)]
+        with store.batch():
+            if len(tasks) == 1:
+                read(unread)
+            elif tasks:
+                with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+                    done = 0
+                    for count in pool.map(read, tasks):
+                        progress("Storing", done := done + count, len(unread))
+
+    def _steps(
+        self, findings: dict[str, Finding], report: Report, since: int | None
+    ) -> dict[str, Step]:
+        found = (step_of(finding, since) for finding in findings.values())
+        steps = {step.path: step for step in found if step}
+        if since is not None and steps:
+            if not self._arrivals or self._arrivals.since != since:
+                self._arrivals = Arrivals(self._root, since)
+            self._arrivals.correct(steps, findings, report.moves, self.manifest, self.rules)
+        return steps
+
+    def _ignored(self, findings: dict[str, Finding], report: Report) -> set[str]:
+        changed = {
+            path
+            for path, found in findings.items()
+            if not found.hidden_by
+            and (found.kind in LEFT_ALONE or (found.old and found.old.state.kind in LEFT_ALONE))
+            and not (found.old and files.same_stamp(found.old.stamp, found.stamp))
+        }
+        tops = (self.manifest.nearest(path) for path in report.paths if not self.manifest.get(path))
+        return changed | {top for top in tops if self.manifest.state(top).kind in LEFT_ALONE}
+
+    def _audit(self, capture: Capture, report: Report) -> None:
+        # Dated first: the cookie that `peek` writes may itself change a folder's time.
+        moved = {step.path for step in capture.steps}
+        dates = {
+            path: max(
+                map(self._last_change, [path, *(up for up in ancestors(path) if up in moved)])
+            )
+            for path in moved
+            if not within(path, report.paths)
+        }
+        later = self._watcher.peek(self._patience()) if self._watcher and dates else set()
+        capture.watched &= later is not None
+        capture.unreported = {p: date for p, date in dates.items() if not within(p, later or ())}
+        if capture.watched and capture.unreported:
+            self.scan_reason = "the watcher missed a change"
+            self.close()
+
+    def _last_change(self, path: str) -> int:
+        """For something that is gone, the last change of the nearest folder that is not."""
+        for place in (path, *ancestors(path), ""):
+            with contextlib.suppress(OSError):
+                return files.facts(
+                    files.stamp_of(os.lstat(os.path.join(self._root, place)))
+                ).changed
+        return time.time_ns()
+
+
+def _entry(finding: Finding, started: int) -> Entry | None:
+    if finding.state.kind is Kind.ABSENT:
+        return None
+    racy = finding.state.has_content and files.is_racy(files.facts(finding.stamp), started)
+    return Entry(finding.state, files.distrusted(finding.stamp) if racy else finding.stamp)
+
+
+def _with_rules(paths: Iterable[str]) -> set[str]:
+    return {parent(path) for path in paths if name(path) in RULE_NAMES}
+
+
+def _bytes_below(folder: str, findings: Iterable[Finding]) -> int:
+    prefix = f"{folder}/" if folder else ""
+    return sum(files.facts(each.stamp).size for each in findings if each.path.startswith(prefix))
+
+
+def _relative(path: str, root: str) -> str | None:
+    prefix = os.path.join(root, "")
+    return path[len(prefix) :].replace(os.sep, "/") if path.startswith(prefix) else None

@@ -1,0 +1,126 @@
+"""The paths that may have changed. Fast, but it can miss some: only a scan is proof."""
+
+import os
+import secrets
+import threading
+
+from msgspec import Struct, field
+from watchdog import events
+from watchdog.observers import Observer
+
+from unturn.history.model import name
+from unturn.worktree.files import is_own_name, own_name
+
+_EVENTS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileModifiedEvent,
+    events.FileAttribEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirAttribEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+_MOST_REMEMBERED = 50_000
+
+
+class Report(Struct):
+    paths: set[str] = field(default_factory=set)
+    moves: list[tuple[str, str]] = field(default_factory=list)
+    moved_folders: set[str] = field(default_factory=set)
+    """Both ends. watchdog may silently stop watching below them."""
+    lost: bool = False
+    """Events were dropped."""
+    late: bool = False
+    """The cookie did not come in time, so more events may be on their way."""
+
+
+class Watcher(events.FileSystemEventHandler):
+    def __init__(self, root: str, private: str | None) -> None:
+        """Raises OSError if the tree cannot be watched, as when the watch limit is reached."""
+        self._root = root
+        self._offset = len(os.path.join(root, ""))
+        self._identity = self._root_identity()
+        self._private = f"{private}/" if private else "/"
+        self._token = secrets.token_hex(8)
+        self._cookies = 0
+        self._cookie = "/", threading.Event()
+        self._lock = threading.Lock()
+        self._report = Report()
+        self._observer = Observer()
+        try:
+            self._observer.schedule(self, root, recursive=True, event_filter=_EVENTS)
+            self._observer.start()
+        except OSError:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        self._observer.stop()
+
+    def healthy(self) -> bool:
+        threads = [self._observer, *self._observer.emitters]
+        return all(thread.is_alive() for thread in threads) and (
+            self._identity == self._root_identity()
+        )
+
+    def drain(self, patience: float) -> Report:
+        """Everything reported since the last call, up to this moment."""
+        late = not self._barrier(patience)
+        with self._lock:
+            report, self._report = self._report, Report()
+        report.late = late
+        return report
+
+    def peek(self, patience: float) -> set[str] | None:
+        """The paths that `drain` would give, left in place; None if some may be missing."""
+        on_time = self._barrier(patience)
+        with self._lock:
+            return set(self._report.paths) if on_time and not self._report.lost else None
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        source, destination = self._relative(event.src_path), self._relative(event.dest_path)
+        cookie, arrived = self._cookie
+        if name(source) == cookie:
+            arrived.set()
+            return
+        paths = [path for path in (source, destination) if self._matters(path)]
+        with self._lock:
+            report = self._report
+            full = len(report.paths) + len(report.moves) > _MOST_REMEMBERED
+            if full or isinstance(event, events.EventsLostEvent):
+                report.lost = True
+                return
+            report.paths.update(paths)
+            if destination and event.is_directory:
+                report.moved_folders.update(paths)
+            elif len(paths) == 2:
+                report.moves.append((source, destination))
+
+    def _barrier(self, patience: float) -> bool:
+        """Events come in order, so once a new file's own has come, all earlier ones have."""
+        git = os.path.join(self._root, ".git")
+        folder = git if os.path.isdir(git) and not os.path.islink(git) else self._root
+        self._cookies += 1
+        cookie, arrived = self._cookie = own_name(self._token, self._cookies), threading.Event()
+        path = os.path.join(folder, cookie)
+        try:
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            os.unlink(path)
+        except OSError:
+            return False
+        return arrived.wait(patience)
+
+    def _relative(self, path: str | bytes) -> str:
+        return os.fsdecode(path)[self._offset :].replace(os.sep, "/")
+
+    def _matters(self, path: str) -> bool:
+        inside_git = "/.git/" in f"/{path}"
+        ours = is_own_name(name(path)) or path.startswith(self._private)
+        return bool(path) and not inside_git and not ours
+
+    def _root_identity(self) -> tuple[int, int]:
+        status = os.stat(self._root)
+        return status.st_dev, status.st_ino
