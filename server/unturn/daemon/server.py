@@ -26,6 +26,8 @@ _LARGEST_REQUEST = 16 << 20
 _QUIET_SECONDS = 0.03
 """Background work starts this long after a command, so that it does not slow the answer."""
 _ROUND_SECONDS = 2.0
+_SILENT_SECONDS = 0.4
+"""Work that is quicker than this reports no progress."""
 
 log = logging.getLogger(__name__)
 
@@ -175,11 +177,11 @@ class _Server:
 
 
 class _Progress:
-    """Tells a client how long work is going. Quick work stays silent."""
+    """Tells a client how long work is going."""
 
     def __init__(self, connection: Channel | None) -> None:
         self._connection = connection
-        self._next = time.monotonic() + 0.4
+        self._next = time.monotonic() + _SILENT_SECONDS
 
     def __call__(self, doing: str, done: int, total: int | None) -> None:
         if self._connection and time.monotonic() >= self._next:

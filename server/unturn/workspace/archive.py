@@ -82,6 +82,7 @@ def versions(workspace: Workspace, request: Versions, directory: str) -> Result:
         {
             "id": number,
             "kind": state.kind,
+            "blob": state.key or None,
             "size": workspace.blobs.size(state.key) if state.key else None,
             "mode": f"{state.mode:04o}" if state.kind is Kind.FILE else None,
             "current": number == len(found) and state == now,

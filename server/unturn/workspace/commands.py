@@ -59,8 +59,11 @@ class Workspaces:
             self._release(root, request.turn)
         else:
             root = locate(directory, beginning=beginning)
-        if not beginning and not has_history(root):
-            return _without_history(request, root)
+        if not has_history(root):
+            if beginning or isinstance(request, requests.Status):
+                load_settings(settings_files(root))  # broken ones must not leave a store behind
+            if not beginning:
+                return _without_history(request, root)
         with self._ready(root, progress) as workspace:
             return HANDLERS[type(request)](workspace, request, directory)
 
@@ -132,7 +135,6 @@ def _without_history(request: Request, root: str) -> Result:
         case requests.Trash():
             return {"ok": True, "files": []}
         case requests.Status():
-            load_settings(settings_files(root))
             lists: Result = {key: [] for key in ("open", "undo", "redo", "unprotected")}
             unset = dict.fromkeys(("store", "session", "scanReason"))
             return {"ok": True, "workspace": root, "watching": False, **lists, **unset}

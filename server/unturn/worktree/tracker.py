@@ -111,7 +111,7 @@ class Tracker:
         try:
             started = time.time_ns()
             if isinstance(what, Depth):
-                report, watched = self._drain()
+                report, watched = self._drain(cookie=what is not Depth.AUDIT)
                 scan = what is not Depth.WATCHED or not watched
             else:
                 report, watched, scan = Report(set(what)), False, False
@@ -154,11 +154,11 @@ class Tracker:
                 updates |= {path: None for path, _ in self.manifest.below(step.path)}
         return updates
 
-    def _drain(self) -> tuple[Report, bool]:
+    def _drain(self, *, cookie: bool) -> tuple[Report, bool]:
         """The watcher's report, and whether it can be relied on. Restarts it if need be."""
         report, reason = Report(), self._unwatchable
         if self._watcher and self._watcher.healthy():
-            report = self._watcher.drain(self._patience())
+            report = self._watcher.drain(self._patience() if cookie else None)
             if report.lost:
                 reason = "the watcher lost events"
             elif any(map(self._is_in_captured_folder, report.moved_folders)):
@@ -269,7 +269,7 @@ class Tracker:
         return changed | {top for top in tops if self.manifest.state(top).kind in LEFT_ALONE}
 
     def _audit(self, capture: Capture, report: Report) -> None:
-        # Dated first: the cookie that `peek` writes may itself change a folder's time.
+        # Dated before any cookie is written, which may itself change a folder's time.
         moved = {step.path for step in capture.steps}
         dates = {
             path: max(

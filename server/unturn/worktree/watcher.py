@@ -66,9 +66,9 @@ class Watcher(events.FileSystemEventHandler):
             self._identity == self._root_identity()
         )
 
-    def drain(self, patience: float) -> Report:
-        """Everything reported since the last call, up to this moment."""
-        late = not self._barrier(patience)
+    def drain(self, patience: float | None) -> Report:
+        """Everything since the last call: up to this moment or, with no `patience`, so far."""
+        late = patience is not None and not self._barrier(patience)
         with self._lock:
             report, self._report = self._report, Report()
         report.late = late

@@ -1,0 +1,71 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import sandbox  # noqa: E402
+from tests.support.project import Project, in_process  # noqa: E402
+from unturn.protocol import client  # noqa: E402
+from unturn.workspace.commands import Workspaces  # noqa: E402
+
+_common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=60, derandomize=True, **_common)
+settings.register_profile("soak", max_examples=2000, derandomize=False, **_common)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+def _live_in(home, patch):
+    for name in [name for name in os.environ if name.startswith("GIT_")]:
+        patch.delenv(name)
+    for name, value in sandbox.environment(home).items():
+        patch.setenv(name, value)
+    yield home
+    client.stop_daemon()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_home(tmp_path_factory):
+    os.umask(0o022)
+    with pytest.MonkeyPatch.context() as patch:
+        yield from _live_in(tmp_path_factory.mktemp("home"), patch)
+
+
+@pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    """For a test that changes the user's settings, or starts and stops daemons."""
+    yield from _live_in(tmp_path / "home", monkeypatch)
+
+
+@pytest.fixture
+def root(tmp_path):
+    """Where a project goes. Its folder is watched for strays, so nothing else is in there."""
+    path = tmp_path / "around" / "project"
+    path.mkdir(parents=True)
+    yield path
+    # The shared daemon would otherwise go on watching the projects of all earlier tests.
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture
+def project(root):
+    """Served by a real daemon that, even under root, obeys file permissions."""
+    if not client.daemon_status()["running"]:
+        sandbox.start_daemon()
+    return Project(root)
+
+
+@pytest.fixture
+def lone_project(own_home, root):
+    """With a home of its own, and no daemon until a command starts one."""
+    return Project(root)
+
+
+@pytest.fixture
+def inner_project(own_home, root):
+    """Served in this process, so that a test can inject faults."""
+    workspaces = Workspaces()
+    yield Project(root, in_process(workspaces))
+    workspaces.close()

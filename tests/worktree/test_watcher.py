@@ -1,0 +1,120 @@
+"""The watcher makes capture fast; whatever it does, the scan makes it right."""
+
+import errno
+import mmap
+import os
+import time
+
+import pytest
+from watchdog import events
+
+from tests.support.project import reasons, statuses
+from tests.support.sandbox import wait_until
+from unturn.worktree import survey, tracker
+from unturn.worktree.files import is_own_name
+from unturn.worktree.watcher import Watcher
+
+
+@pytest.fixture
+def project(inner_project, monkeypatch):
+    """With a watcher that is waited for, however busy this machine is."""
+    monkeypatch.setattr(tracker.Tracker, "_patience", lambda self: 30)
+    inner_project.write({"a": "1", "gone": "1", "d/e/f": "1"})
+    return inner_project
+
+
+def drop_events(monkeypatch, *, but_cookies):
+    dispatch = Watcher.dispatch
+
+    def lossy(self, event):
+        if but_cookies and is_own_name(os.path.basename(event.src_path)):
+            dispatch(self, event)
+
+    monkeypatch.setattr(Watcher, "dispatch", lossy)
+
+
+def check_turn_is_undone(project):
+    start = project.exact()
+    project.agent_writes({"a": "2", "b": "2", "gone": None})
+    project.undo("a", "b", "gone")
+    assert project.exact() == start
+
+
+def test_the_end_of_a_turn_looks_at_the_changed_paths_alone(project, monkeypatch):
+    listed = []
+    stamps = survey._stamps
+    with project.turn() as ended:
+        monkeypatch.setattr(survey, "_stamps", lambda path: listed.append(path) or stamps(path))
+        project.write({"d/e/f": "2", "new/x": "2"})
+    assert statuses(ended) == {"d/e/f": "modified", "new/x": "added"}
+    assert listed == [str(project / "new")]
+
+
+def test_a_watcher_that_delivers_nothing(project, monkeypatch):
+    monkeypatch.setattr(tracker.Tracker, "_patience", lambda self: 0.01)
+    drop_events(monkeypatch, but_cookies=False)
+    check_turn_is_undone(project)
+    assert project.call("status")["scanReason"] == "the watcher was late"
+
+
+def test_a_watcher_that_loses_events_silently(project, monkeypatch):
+    drop_events(monkeypatch, but_cookies=True)
+    check_turn_is_undone(project)
+    assert project.call("status")["scanReason"] == "the watcher missed a change"
+
+
+def test_the_audit_does_not_give_later_edits_to_the_turn(project, monkeypatch):
+    drop_events(monkeypatch, but_cookies=True)
+    project.agent_writes({"a": "2"})
+    ended = time.time_ns()
+    wait_until(lambda: project.write({"b": "mine"}) or (project / "b").stat().st_ctime_ns > ended)
+    project.write({"gone": None})
+    assert reasons(project.undo(fails="conflict")) == {"gone": "uncertain"}
+    project.undo("a", paths=["a"])
+
+
+def test_an_edit_right_after_the_turn_is_the_users(project):
+    for number in range(20):
+        project.agent_writes({"a": f"turn {number}"})
+        project.write({"b": f"mine {number}", "gone": None if number % 2 else "back"})
+    assert all(statuses(turn) == {"a": "modified"} for turn in project.call("log")["turns"])
+
+
+def test_no_watcher_to_be_had(project, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    monkeypatch.setattr(tracker, "Watcher", refuse)
+    check_turn_is_undone(project)
+    status = project.call("status")
+    assert not status["watching"]
+    assert "watch limit" in status["scanReason"]
+
+
+def test_an_overflow_leads_to_a_scan(project, monkeypatch):
+    dispatch = Watcher.dispatch
+
+    def overflowing(self, event):
+        ours = is_own_name(os.path.basename(event.src_path))
+        dispatch(self, event if ours else events.EventsLostEvent(str(project.root)))
+
+    monkeypatch.setattr(Watcher, "dispatch", overflowing)
+    assert statuses(project.agent_writes({"a": "2"})) == {"a": "modified"}
+
+
+def test_writes_in_a_folder_that_was_just_moved(project):
+    for number in range(5):
+        with project.turn():
+            project.write({f"x{number}/s/f": "1"})
+            project.move(f"x{number}", f"y{number}")
+        assert statuses(project.agent_writes({f"y{number}/s/f": "2"})) == {
+            f"y{number}/s/f": "modified"
+        }
+
+
+def test_writes_that_give_no_event_at_all(project):
+    os.link(project / "gone", project / "../outside")
+    with open(project / "a", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped, project.turn():
+        mapped[0:1] = b"2"
+        project.write({"../outside": "2"})
+    assert statuses(project.call("log")["turns"][0]) == {"a": "modified", "gone": "modified"}
