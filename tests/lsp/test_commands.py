@@ -9,7 +9,7 @@ from unturn.protocol.requests import COMMANDS
 
 
 @pytest_lsp.fixture(config=pytest_lsp.ClientServerConfig(server_command=[UNTURN, "lsp"]))
-async def editor(lsp_client, project):
+async def editor(lsp_client: pytest_lsp.LanguageClient, project):
     folder = types.WorkspaceFolder(project.root.as_uri(), "project")
     capabilities = pytest_lsp.client_capabilities("visual-studio-code")
     started = await lsp_client.initialize_session(

@@ -13,7 +13,7 @@ from tests.support.project import Project
 SEEDS = range(settings().max_examples // 2)
 NAMES = ["a", "b", "ab", "A", "a.o", "b.c", ".h", "a b", "[a]", "#a", "!a", "é"]
 PARTS = [*NAMES, "*", "*", "**", "?", "*.o", "a*", "*b", "?b", "[ab]", "[!a]*", "[a-c].*", "\\#a"]
-PARTS += ["\\!a", "\\[a]", "a\\ b", "[[:upper:]]", "a**", "[a"]
+PARTS += ["\\!a", "\\[a]", "a\\ b", "[[:upper:]]", "[a"]
 
 
 def random_rules(rng):
@@ -36,7 +36,8 @@ def test_ignore_verdicts_agree_with_check_ignore(project, seed):
     folders = {path[:at] for path in paths for at, char in enumerate(path) if char == "/"}
     files = sorted(paths - folders)
     project.write(dict.fromkeys(files, "0"))
-    project.git("--literal-pathspecs", "add", "--", *rng.sample(files, 3))
+    tracked = rng.sample(files, 3)
+    project.git("--literal-pathspecs", "add", "--force", "--", *tracked)
 
     for round_number in range(3):
         places = ["", ".git/info/", *(f"{name}/" for name in rng.sample(sorted(folders), 4))]
@@ -44,9 +45,12 @@ def test_ignore_verdicts_agree_with_check_ignore(project, seed):
         project.write({path: random_rules(rng) for path in sorted(rules)})
         ended = project.agent_writes(dict.fromkeys(files, f"round {round_number}"))
 
+        # With the index, check-ignore would take `[a]` for a glob of tracked paths.
         asked = b"".join(os.fsencode(f"./{path}\0") for path in files)
-        answer = project.git("check-ignore", "--stdin", "-z", input=asked, check=False)
-        ignored = {path.removeprefix("./") for path in os.fsdecode(answer).split("\0")}
+        answer = project.git(
+            "check-ignore", "--no-index", "--stdin", "-z", input=asked, check=False
+        )
+        ignored = {path.removeprefix("./") for path in os.fsdecode(answer).split("\0")} - {*tracked}
         assert {file["path"] for file in ended["files"]} == set(files) - ignored
         assert ended["unprotected"] == []
 

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -291,4 +291,6 @@ class Wild(Machine):
 
 @pytest.mark.parametrize("machine", [Modelled, Wild])
 def test_state_machine(own_home, machine):
-    run_state_machine_as_test(machine, settings=settings(stateful_step_count=30))
+    # Shrinking would take many minutes of real file work.
+    unshrunk = settings(stateful_step_count=30, phases=[Phase.generate])
+    run_state_machine_as_test(machine, settings=unshrunk)

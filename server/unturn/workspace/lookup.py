@@ -42,7 +42,8 @@ def unknown_turn(number: int) -> Failure:
 def find_path(workspace: Workspace, directory: str, typed: str) -> str:
     """The workspace path of what was typed in `directory`. Its last part may be a link."""
     literal = Path(os.path.abspath(os.path.join(os.path.realpath(directory), typed)))
-    spellings = literal, Path(os.path.realpath(literal.parent), literal.name), literal.resolve()
+    above = os.path.realpath(literal.parent)
+    spellings = literal, Path(above, literal.name), Path(os.path.realpath(literal))
     inside = [
         "/".join(spelling.relative_to(workspace.root).parts)
         for spelling in spellings
