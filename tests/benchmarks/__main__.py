@@ -1,11 +1,13 @@
 """Measures unturn beside its peers. Times are milliseconds: the median, and the 95th percentile."""
 
 import argparse
+import compileall
 import os
 import platform
 import tempfile
 from pathlib import Path
 
+import unturn
 from tests.benchmarks import suites, trees
 from tests.support import sandbox
 from unturn.protocol import client
@@ -30,6 +32,8 @@ parser.add_argument("--cache", type=Path, default=Path(".bench"), help="where th
 options = parser.parse_args()
 cache = options.cache.resolve()
 cache.mkdir(exist_ok=True)
+
+compileall.compile_dir(Path(unturn.__file__).parent, quiet=1)  # as installing it does
 
 with tempfile.TemporaryDirectory(dir=cache) as scratch:
     os.environ.update(sandbox.environment(Path(scratch, "home")))

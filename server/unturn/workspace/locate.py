@@ -10,16 +10,17 @@ from unturn.worktree.git import git_folder
 
 
 def store_of(root: str) -> Path:
-    return Path(home(), "stores", hashlib.sha256(os.fsencode(root)).hexdigest()[:24])
+    return Path(marker_of(root)).parent
 
 
-def marker_of(root: str) -> Path:
-    """A file that exists once the workspace has history, and holds its path."""
-    return store_of(root) / "workspace"
+def marker_of(root: str) -> str:
+    """A file in the store that exists once the workspace has history, and holds its path."""
+    name = hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
+    return os.path.join(home(), "stores", name, "workspace")
 
 
 def has_history(root: str) -> bool:
-    return marker_of(root).exists()
+    return os.path.exists(marker_of(root))
 
 
 def locate(directory: str, *, beginning: bool) -> str:
@@ -27,9 +28,10 @@ def locate(directory: str, *, beginning: bool) -> str:
     if not os.path.isdir(directory):
         problem = "is not a folder" if os.path.exists(directory) else "does not exist"
         raise Failure("no-such-folder", f"{directory} {problem}.")
-    start = Path(os.path.realpath(directory))
+    places = [os.path.realpath(directory)]
+    while (above := os.path.dirname(places[-1])) != places[-1]:
+        places.append(above)
     user_home = os.path.realpath(os.path.expanduser("~"))
-    places = [str(place) for place in (start, *start.parents)]
     work_tree = next((place for place in places if place != user_home and git_folder(place)), None)
     if work_tree and (beginning or has_history(work_tree)):
         root = work_tree

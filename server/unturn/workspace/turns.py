@@ -3,12 +3,14 @@
 import os
 import sys
 import time
+from pathlib import Path
 
+from unturn import durable
 from unturn.errors import Failure, Result
 from unturn.history.model import Turn, TurnState
 from unturn.protocol.requests import Begin, End, Release, Run
 from unturn.workspace import describe, recorder
-from unturn.workspace.locate import marker_of
+from unturn.workspace.locate import has_history, marker_of
 from unturn.workspace.lookup import DEFAULT_SESSION, find_session
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.tracker import Depth
@@ -23,8 +25,9 @@ def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
     workspace.blobs.sync()
     heads = workspace.tracker.heads()
     is_run = isinstance(request, Run)
-    if not (marker := marker_of(workspace.root)).exists():
-        marker.write_bytes(os.fsencode(workspace.root))
+    if not has_history(workspace.root):
+        Path(marker := marker_of(workspace.root)).write_bytes(os.fsencode(workspace.root))
+        durable.sync([marker, str(workspace.store), str(workspace.store.parent)])
     with workspace.db.transaction(durable=True):
         for turn in workspace.journal.open_turns():
             # Two commands that run side by side both stay open: either may make the next change.
@@ -74,7 +77,7 @@ def release(workspace: Workspace, request: Release, directory: str) -> Result:
     with workspace.db.transaction():
         workspace.journal.discard_turn(turn.id)
     if not workspace.journal.newest_turn():
-        marker_of(workspace.root).unlink()
+        os.unlink(marker_of(workspace.root))
     return {"ok": True}
 
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 import threading
 
 from msgspec import Struct, field
@@ -24,6 +25,13 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
     events.EventsLostEvent,
 ]
 _MOST_REMEMBERED = 50_000
+
+if sys.platform == "linux":
+    from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
+
+    # Any rename can make watchdog hold back all later events for this long, by default half a
+    # second, in case its other half is still to come. A split rename is a deletion and a creation.
+    InotifyMoveEventGrouper.delay = 0.025
 
 
 class Report(Struct):
