@@ -53,7 +53,8 @@ def root(tmp_path):
 def project(root):
     """Served by a real daemon that, even under root, obeys file permissions."""
     if not client.daemon_status()["running"]:
-        sandbox.start_daemon()
+        # However busy this machine is, the watcher is waited for.
+        sandbox.start_daemon(code="import unturn.worktree.tracker as t; t._PATIENCE = 20")
     return Project(root)
 
 

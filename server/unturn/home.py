@@ -18,9 +18,9 @@ def home() -> str:
 
 
 def daemon_file(name: str) -> str:
-    """A file in the daemon's private folder, which is created if it is missing."""
-    folder = os.path.join(home(), "daemon")
-    if not os.path.isdir(folder):
-        os.makedirs(home(), 0o700, exist_ok=True)
+    return os.path.join(home(), "daemon", name)
+
+
+def make_daemon_folder() -> None:
+    for folder in (home(), daemon_file("")):
         os.makedirs(folder, 0o700, exist_ok=True)
-    return os.path.join(folder, name)

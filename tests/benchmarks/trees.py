@@ -6,9 +6,11 @@ import random
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.support.sandbox import git
 
+ARCHIVE = Path("/usr/src/linux-source-6.1.tar.xz")
 PARTS = {"small": "samples", "medium": "Documentation", "large": ""}
 _serial = itertools.count()
 

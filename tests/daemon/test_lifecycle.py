@@ -115,3 +115,7 @@ def test_a_home_that_cannot_be_used_is_named(project, tmp_path):
     env = os.environ | {"UNTURN_HOME": str(tmp_path / "file/home")}
     assert str(tmp_path / "file") in project.cli("run", "touch", "a", env=env, status=1).stderr
     assert project.tree() == {}
+
+
+def test_an_oversized_request_is_refused(project):
+    project.call("begin", prompt="x" * (17 << 20), fails="too-large")

@@ -129,3 +129,16 @@ def test_restore_does_not_replace_a_full_folder_unasked(project):
 def test_restore_with_nothing_to_bring_back(project, path, code):
     project.agent_writes({"a": "1"})
     project.restore(path=path, fails=code)
+
+
+@pytest.mark.parametrize("rule", ["notes/", "*.txt"])
+def test_a_file_that_was_captured_before_it_was_ignored(project, rule):
+    project.write({"notes/a.txt": "once captured"})
+    project.agent_writes({})
+    project.write({".gitignore": rule})
+    project.agent_writes({})
+    assert project.call("trash")["files"] == []
+    project.write({"notes": None})
+    assert [file["path"] for file in project.call("trash")["files"]] == ["notes/a.txt"]
+    project.restore("notes/a.txt", path="notes/a.txt")
+    assert project.tree()["notes/a.txt"] == "once captured"

@@ -155,7 +155,7 @@ def test_a_change_that_two_sessions_could_have_made_is_uncertain(project):
     project.write({"early": "A's"})
     project.call("begin", session="B")
     project.write({"a": "A's", "b": "B's"})
-    project.call("end", session="A")
+    assert project.call("end", session="A")["uncertain"] == ["a", "b"]
     project.write({"late": "B's"})
     project.call("end", session="B")
 

@@ -18,7 +18,7 @@ from unturn.worktree.watcher import Watcher
 @pytest.fixture
 def project(inner_project, monkeypatch):
     """With a watcher that is waited for, however busy this machine is."""
-    monkeypatch.setattr(tracker.Tracker, "_patience", lambda self: 30)
+    monkeypatch.setattr(tracker, "_PATIENCE", 30)
     inner_project.write({"a": "1", "gone": "1", "d/e/f": "1"})
     return inner_project
 
@@ -51,7 +51,7 @@ def test_the_end_of_a_turn_looks_at_the_changed_paths_alone(project, monkeypatch
 
 
 def test_a_watcher_that_delivers_nothing(project, monkeypatch):
-    monkeypatch.setattr(tracker.Tracker, "_patience", lambda self: 0.01)
+    monkeypatch.setattr(tracker, "_PATIENCE", 0.01)
     drop_events(monkeypatch, but_cookies=False)
     check_turn_is_undone(project)
     assert project.call("status")["scanReason"] == "the watcher was late"

@@ -12,19 +12,20 @@ from pathlib import Path
 
 from unturn import __version__
 from unturn.home import daemon_file
-from unturn.protocol.channel import Address
+from unturn.protocol.channel import Address, read_address
 
 _LONGEST_SOCKET_PATH = 100
 
 
 class Door:
-    def __init__(self, listener: Listener, address_file: Path, address: Address) -> None:
+    def __init__(self, listener: Listener, address: Address) -> None:
         self.accept = listener.accept
-        self._paths = [str(address_file), *([] if sys.platform == "win32" else [address.socket])]
+        self._address = address
 
     def reachable(self) -> bool:
         """False once somebody has deleted `UNTURN_HOME` or the socket."""
-        return all(map(os.path.exists, self._paths))
+        there = sys.platform == "win32" or os.path.exists(self._address.socket)
+        return there and read_address() == self._address
 
 
 @contextlib.contextmanager
@@ -40,11 +41,10 @@ def listening() -> Iterator[Door]:
                 private = tempfile.TemporaryDirectory(prefix="unturn-", dir="/tmp")
                 path = os.path.join(stack.enter_context(private), "socket")
             Path(path).unlink(missing_ok=True)
-        listener = Listener(path, backlog=128)
-        stack.enter_context(contextlib.suppress(FileNotFoundError))
-        stack.callback(listener.close)
         address = Address(path, os.getpid(), __version__)
-        address_file = Path(daemon_file("address"))
-        address_file.write_text(json.dumps(address._asdict()))
-        stack.callback(address_file.unlink, missing_ok=True)
-        yield Door(listener, address_file, address)
+        door = Door(listener := Listener(path, backlog=128), address)
+        Path(daemon_file("address")).write_text(json.dumps(address._asdict()))
+        yield door
+        if door.reachable():  # or else these names may be a successor's by now
+            os.unlink(daemon_file("address"))
+            listener.close()

@@ -15,14 +15,13 @@ import filelock
 from unturn.daemon.decode import decode
 from unturn.daemon.listener import Door, listening
 from unturn.errors import Failure, Result, io_failure
-from unturn.home import daemon_file
-from unturn.protocol.channel import Channel, Message, send
+from unturn.home import daemon_file, make_daemon_folder
+from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, send
 from unturn.protocol.requests import Release, Request, Run
 
 if TYPE_CHECKING:
     from unturn.workspace.commands import Workspaces
 
-_LARGEST_REQUEST = 16 << 20
 _QUIET_SECONDS = 0.03
 """Background work starts this long after a command, so that it does not slow the answer."""
 _ROUND_SECONDS = 2.0
@@ -34,6 +33,7 @@ log = logging.getLogger(__name__)
 
 def serve(idle: float) -> None:
     """Returns when stopped or long idle, or at once if another daemon is running."""
+    make_daemon_folder()
     with contextlib.suppress(filelock.Timeout), filelock.FileLock(daemon_file("lock"), timeout=0):
         # Imported only by the daemon that got the lock: many may have been started at once.
         from unturn.workspace.commands import Workspaces
@@ -64,7 +64,7 @@ class _Server:
                 if time.monotonic() - used >= _QUIET_SECONDS and root not in settling:
                     settling[root] = threading.Thread(target=self._settle, args=[root], daemon=True)
                     settling[root].start()
-            self._workspaces.close(unused_for=self._idle)
+            self._workspaces.close_unused(self._idle)
         with self._state:
             self._state.wait_for(lambda: not self._working)
         for root in self._workspaces.unsettled():
@@ -105,7 +105,7 @@ class _Server:
 
     def _talk(self, connection: Any) -> None:
         with connection, contextlib.suppress(EOFError, OSError, ValueError, RecursionError):
-            message = json.loads(connection.recv_bytes(_LARGEST_REQUEST))
+            message = json.loads(connection.recv_bytes(LARGEST_REQUEST))
             if not isinstance(message, dict):
                 return
             if message.get("command") == "stop":

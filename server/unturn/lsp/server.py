@@ -7,6 +7,7 @@ from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import default_converter
 from pygls.uris import to_fs_path
 
 from unturn import __version__
@@ -16,11 +17,24 @@ from unturn.protocol import client
 from unturn.protocol.requests import COMMANDS
 
 
+class _Json(dict[str, Any]):
+    """A result that is plain JSON already, which spares pygls a slow walk through it."""
+
+
+def _converter() -> Any:
+    converter = default_converter()
+    converter.register_unstructure_hook(_Json, lambda result: result)
+    return converter
+
+
 def create_server(directory: str) -> LanguageServer:
     """`directory` serves where the editor names no folder."""
     # Incremental sync corrupts text that holds a form feed.
     server = LanguageServer(
-        "unturn", __version__, text_document_sync_kind=types.TextDocumentSyncKind.Full
+        "unturn",
+        __version__,
+        text_document_sync_kind=types.TextDocumentSyncKind.Full,
+        converter_factory=_converter,
     )
     in_order = asyncio.Lock()  # commands take effect in the order in which they were given
     for name in COMMANDS:
@@ -43,7 +57,7 @@ def _handler(
         except Failure as failure:
             result = failure.result()
         server.window_show_message(message_for(name, options, result))
-        return result
+        return _Json(result)
 
     return handle
 

@@ -10,6 +10,8 @@ from unturn.home import daemon_file
 
 Message = dict[str, Any]
 
+LARGEST_REQUEST = 16 << 20
+
 
 class Channel(Protocol):
     """What `multiprocessing.connection` offers, for a Unix socket and a named pipe alike."""

@@ -1,5 +1,6 @@
 """Ask the daemon, starting it if need be."""
 
+import json
 import os
 import sys
 import time
@@ -7,8 +8,17 @@ from collections.abc import Callable
 
 from unturn import __version__
 from unturn.errors import Failure, Result, io_failure
-from unturn.home import daemon_file, home
-from unturn.protocol.channel import Address, Channel, Message, connect, read_address, receive, send
+from unturn.home import daemon_file, home, make_daemon_folder
+from unturn.protocol.channel import (
+    LARGEST_REQUEST,
+    Address,
+    Channel,
+    Message,
+    connect,
+    read_address,
+    receive,
+    send,
+)
 
 OnProgress = Callable[[Message], None]
 
@@ -84,6 +94,8 @@ def _offer(address: Address, request: Message) -> Channel | None:
 
 
 def _deliver(request: Message) -> Channel:
+    if len(json.dumps(request)) > LARGEST_REQUEST:
+        raise Failure("too-large", f"A request can have {LARGEST_REQUEST >> 20} MiB at most.")
     deadline = time.monotonic() + _START_SECONDS
     exit_status: Callable[[], int | None] | None = None
     while time.monotonic() < deadline:
@@ -115,6 +127,7 @@ def _spawn() -> Callable[[], int | None]:
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    make_daemon_folder()
     log = os.open(daemon_file("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         process = subprocess.Popen(

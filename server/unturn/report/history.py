@@ -20,10 +20,16 @@ def begin(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
 
 
 def end(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
-    changed = words.count(len(result["files"]), "file") if result["files"] else "no files"
-    turn = f"Turn {result['turn']} (session {plain(result['session'])})"
+    lines = [_changed_files(result)]
+    if uncertain := [*map(plain, result["uncertain"])]:
+        lines.append(f"Another turn was open too, and may have changed: {words.some(uncertain)}.")
     title = "Unprotected, so undo will not put these back:"
-    return [f"{turn} changed {changed}.", *words.unprotected(result["unprotected"], title, paint)]
+    return lines + words.unprotected(result["unprotected"], title, paint)
+
+
+def _changed_files(result: Json) -> str:
+    changed = words.count(len(result["files"]), "file") if result["files"] else "no files"
+    return f"Turn {result['turn']} (session {plain(result['session'])}) changed {changed}."
 
 
 def log(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
@@ -62,8 +68,7 @@ def diff(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
         ]
         for file in result["files"]
     ]
-    title = end(command, options, result | {"unprotected": []}, paint)
-    return [*title, *words.table(rows, paint), *left_out_of_diff(result, paint)]
+    return [_changed_files(result), *words.table(rows, paint), *left_out_of_diff(result, paint)]
 
 
 def left_out_of_diff(result: Json, paint: Paint) -> list[str]:

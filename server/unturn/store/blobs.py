@@ -20,6 +20,10 @@ _LARGEST_LOOSE = 4 << 20
 _CACHE_BYTES = 32 << 20
 _UNREADABLE = (KeyError, OSError, ValueError, pygit2.GitError)
 
+# By default libgit2 keeps gigabytes of every pack that it has read mapped into memory.
+pygit2.settings.mwindow_size = 8 << 20
+pygit2.settings.mwindow_mapped_limit = 16 << 20
+
 
 def blob_id(data: bytes) -> str:
     digest = hashlib.sha1(b"blob %d\0" % len(data))

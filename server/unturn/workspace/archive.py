@@ -1,5 +1,7 @@
 """The past of single files: `blame`, `versions`, `trash` and `restore`."""
 
+import os
+
 from unturn.errors import Failure, Result
 from unturn.history import blame as blaming
 from unturn.history.model import ABSENT, Change, Kind, State, Step
@@ -97,8 +99,11 @@ def _deleted(workspace: Workspace, place: str) -> list[tuple[Change, State]]:
     """The change that removed each file at or below `place`, and what the file last was."""
     found = []
     for last in workspace.journal.latest_changes(place):
-        gone = last.after.kind in (Kind.ABSENT, Kind.FOLDER)
-        if not gone or workspace.tracker.rules.forbids_file(last.path):
+        if last.after.has_content or workspace.tracker.rules.forbids_file(last.path):
+            continue
+        # Asked of the disk, because the journal does not follow what is ignored.
+        on_disk = os.path.join(workspace.root, last.path)
+        if os.path.lexists(on_disk) and last.after.kind is not Kind.FOLDER:
             continue
         changes = [last] if last.before.has_content else workspace.journal.changes_of(last.path)
         if stored := [change for change in changes if change.before.has_content]:

@@ -13,8 +13,8 @@ from unturn.workspace import archive, choose, overview, recorder, travel, turns,
 from unturn.workspace.locate import has_history, locate
 from unturn.workspace.lookup import unknown_session, unknown_turn
 from unturn.workspace.workspace import Workspace, no_progress
+from unturn.worktree.reading import Progress
 from unturn.worktree.settings import load_settings, settings_files
-from unturn.worktree.tracker import Progress
 
 HANDLERS: dict[type[Request], Callable[[Workspace, Any, str], Result]] = {
     requests.Begin: turns.begin,
@@ -84,12 +84,19 @@ class Workspaces:
                 finally:
                     slot.workspace.blobs.forget()
 
-    def close(self, unused_for: float = 0) -> None:
+    def close(self) -> None:
         for slot in self._slots.copy().values():
-            if time.monotonic() - slot.used >= unused_for:
-                with slot.lock:
-                    if not (unused_for and slot.workspace and slot.workspace.running):
+            with slot.lock:
+                slot.close()
+
+    def close_unused(self, seconds: float) -> None:
+        for slot in self._slots.copy().values():
+            if time.monotonic() - slot.used > seconds and slot.lock.acquire(blocking=False):
+                try:
+                    if slot.workspace and not slot.workspace.running:
                         slot.close()
+                finally:
+                    slot.lock.release()
 
     def _release(self, root: str, turn: int) -> None:
         """Whatever becomes of the request, the turn's command is no longer running."""

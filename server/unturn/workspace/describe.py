@@ -37,10 +37,11 @@ def lasting_effects(turn: Turn) -> Json:
 
 
 def in_full(workspace: Workspace, turn: Turn) -> Json:
-    steps = net_steps(workspace.journal.work(turn.id))
+    steps = net_steps(work := workspace.journal.work(turn.id))
     return brief(turn) | {
         "reply": turn.reply,
         "files": [file_entry(step) for step in worth_listing(steps)],
+        "uncertain": sorted({run.path for run in work if run.uncertain}),
         "unprotected": unprotected(_unprotected_in(steps)),
     }
 

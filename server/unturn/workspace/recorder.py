@@ -29,7 +29,7 @@ def record(workspace: Workspace, what: Depth | Collection[str]) -> Capture:
     with workspace.tracker.capture(what, since, workspace.progress, first) as capture:
         if capture.updates or capture.ignored or first:
             with workspace.db.transaction():
-                workspace.save_manifest(capture.updates)
+                _save(workspace, capture)
                 _attribute(workspace, capture.steps, turns)
                 for turn in turns if capture.ignored else ():
                     turn.ignored = sorted({*turn.ignored, *capture.ignored})[:_MOST_IGNORED]
@@ -42,6 +42,11 @@ def record(workspace: Workspace, what: Depth | Collection[str]) -> Capture:
 def catch_up(workspace: Workspace) -> None:
     workspace.read_settings()
     record(workspace, Depth.WATCHED)
+
+
+def _save(workspace: Workspace, capture: Capture) -> None:
+    workspace.save_manifest(capture.updates)
+    workspace.journal.append(capture.released, Author.USER, workspace.now())
 
 
 def _attribute(
@@ -94,7 +99,7 @@ def _repair(workspace: Workspace, earlier: Sequence[Turn], boundary: int) -> Non
                 undated.append(step)
             else:
                 later.append(step)
-        workspace.save_manifest(capture.updates)
+        _save(workspace, capture)
         _attribute(workspace, missed, earlier)
         _attribute(workspace, undated, earlier, certain=False)
         _attribute(workspace, later, workspace.journal.open_turns())

@@ -102,5 +102,5 @@ def close(workspace: Workspace, turn: Turn) -> None:
 
 def _summary(workspace: Workspace, turn: Turn) -> Result:
     details = describe.in_full(workspace, turn)
-    listed = {key: details[key] for key in ("files", "unprotected")}
+    listed = {key: details[key] for key in ("files", "uncertain", "unprotected")}
     return {"ok": True, "session": turn.session, "turn": turn.id, **listed}

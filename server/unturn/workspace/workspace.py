@@ -12,8 +12,9 @@ from unturn.store.journal import Journal
 from unturn.store.restores import Restores
 from unturn.workspace.locate import store_of
 from unturn.worktree.manifest import Manifest, Updates
+from unturn.worktree.reading import Progress
 from unturn.worktree.settings import Settings, load_settings, settings_files
-from unturn.worktree.tracker import Progress, Tracker
+from unturn.worktree.tracker import Tracker
 from unturn.worktree.view import View
 
 
@@ -45,7 +46,7 @@ class Workspace:
 
     def close(self) -> None:
         if "tracker" in vars(self):
-            self.tracker.close()
+            self.tracker.stop_watching()
         self.db.close()
 
     def read_settings(self, *, strict: bool = False) -> None:

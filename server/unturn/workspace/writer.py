@@ -17,6 +17,8 @@ from unturn.worktree.applier import Applier, loses_content, needs_content
 from unturn.worktree.view import View
 
 _MOST_COUNTED = 100
+_MOST_WATCHED = 1000
+"""Hearing of more writes than this costs more than the scan that replaces it."""
 
 
 class _Intent(Struct):
@@ -56,6 +58,8 @@ def carry_out(
         workspace.blobs.sync(step.before.key for step in plan.steps if loses_content(step))
         with workspace.db.transaction(durable=True):
             workspace.db.set_note("intent", intent)
+    if len(plan.steps) > _MOST_WATCHED:
+        workspace.tracker.stop_watching()
     try:
         applier.apply(view, workspace.progress)
         updates = workspace.tracker.updates_after(plan.steps)

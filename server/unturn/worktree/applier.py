@@ -15,7 +15,7 @@ from unturn import durable
 from unturn.errors import Failure
 from unturn.history.model import ABSENT, Contents, Kind, State, Step, child, parent
 from unturn.worktree import files
-from unturn.worktree.tracker import Progress
+from unturn.worktree.reading import Progress
 from unturn.worktree.view import View
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)

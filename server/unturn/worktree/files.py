@@ -6,6 +6,7 @@ import re
 import stat
 import struct
 import sys
+import unicodedata
 from typing import NamedTuple
 
 from unturn.history.model import ABSENT, Contents, Kind, State
@@ -79,9 +80,8 @@ def look(path: str) -> bytes | None:
     except GONE:
         return None
     folder, name = os.path.split(path)
-    ambiguous = not name.isascii() or (
-        name.swapcase() != name and os.path.lexists(os.path.join(folder, name.swapcase()))
-    )
+    spellings = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))}
+    ambiguous = any(os.path.lexists(os.path.join(folder, other)) for other in spellings - {name})
     return None if ambiguous and name not in os.listdir(folder) else stamp
 
 

@@ -35,6 +35,13 @@ def step_of(finding: Finding, since: int | None) -> Step | None:
     return Step(finding.path, before, after)
 
 
+def release_of(finding: Finding) -> Step | None:
+    """For a finding that is no step: the end of a file's being captured, if it is that."""
+    if finding.old and finding.old.state.has_content and not finding.state.has_content:
+        return Step(finding.path, finding.old.state, State(finding.hidden_by or finding.state.kind))
+    return None
+
+
 def _stayed(finding: Finding) -> bool:
     """Whether the same inode is still at the path."""
     old = finding.old

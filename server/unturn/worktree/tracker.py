@@ -4,16 +4,13 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator
 from enum import Enum, auto
-from typing import Protocol
 
 from msgspec import Struct
 
 from unturn.history.model import (
     ABSENT,
-    Contents,
     Heads,
     Kind,
     Step,
@@ -26,22 +23,15 @@ from unturn.home import home
 from unturn.worktree import files
 from unturn.worktree.git import Repositories
 from unturn.worktree.manifest import Entry, Manifest, Updates
+from unturn.worktree.reading import Progress, Store, read_findings
 from unturn.worktree.rules import RULE_NAMES, Rules
 from unturn.worktree.settings import Settings
-from unturn.worktree.steps import LEFT_ALONE, Arrivals, step_of
+from unturn.worktree.steps import LEFT_ALONE, Arrivals, release_of, step_of
 from unturn.worktree.survey import Finding, Survey
 from unturn.worktree.watcher import Report, Watcher
 
-Progress = Callable[[str, int, int | None], None]
-"""Called with what is being done, how much is done, and out of how much if that is known."""
-
-_FILES_PER_TASK = 256
-
-
-class Store(Contents, Protocol):
-    def batch(self) -> contextlib.AbstractContextManager[None]: ...
-
-    def link(self, objects: str, worth: int) -> None: ...
+_PATIENCE = 0.25
+"""Seconds to wait for the cookie, before scanning instead."""
 
 
 class Depth(Enum):
@@ -55,6 +45,8 @@ class Depth(Enum):
 class Capture(Struct):
     updates: Updates
     steps: list[Step]
+    released: list[Step]
+    """Files that are no longer captured. Nobody changed them, but their last version counts."""
     ignored: set[str]
     """Ignored entries in which something changed."""
     scanned: bool
@@ -78,7 +70,6 @@ class Tracker:
         self._unwatchable = "macOS drops events silently" if sys.platform == "darwin" else None
         self._scan_owed = True
         self._verdicts_doubted = True
-        self._scan_seconds = 0.0
         self._held: set[str] = set()
         self._arrivals: Arrivals | None = None
 
@@ -86,7 +77,8 @@ class Tracker:
     def watching(self) -> bool:
         return not self._unwatchable
 
-    def close(self) -> None:
+    def stop_watching(self) -> None:
+        """The next capture starts again, with a scan."""
         if self._watcher:
             self._watcher.stop()
             self._watcher = None
@@ -116,11 +108,13 @@ class Tracker:
             else:
                 report, watched, scan = Report(set(what)), False, False
             survey, scan = self._survey(report.paths, scan, since is not None, progress, first)
-            self._read(survey.findings.values(), progress)
+            findings, limit = survey.findings.values(), self.rules.settings.max_file_size
+            read_findings(self._root, findings, limit, self._repositories, self._store, progress)
             steps = self._steps(survey.findings, report, since)
             capture = Capture(
                 {path: _entry(found, started) for path, found in survey.findings.items()},
                 [steps[path] for path in sorted(steps)],
+                [s for each in findings if each.path not in steps and (s := release_of(each))],
                 self._ignored(survey.findings, report) - steps.keys() if since else set(),
                 scan,
                 {},
@@ -158,7 +152,7 @@ class Tracker:
         """The watcher's report, and whether it can be relied on. Restarts it if need be."""
         report, reason = Report(), self._unwatchable
         if self._watcher and self._watcher.healthy():
-            report = self._watcher.drain(self._patience() if cookie else None)
+            report = self._watcher.drain(_PATIENCE if cookie else None)
             if report.lost:
                 reason = "the watcher lost events"
             elif any(map(self._is_in_captured_folder, report.moved_folders)):
@@ -166,7 +160,7 @@ class Tracker:
         elif self._watcher:
             reason = "the watcher stopped"
         if reason:
-            self.close()
+            self.stop_watching()
         elif report.late:
             reason = "the watcher was late"
         if not self._watcher and not self._unwatchable:
@@ -177,10 +171,6 @@ class Tracker:
                 reason = self._unwatchable = f"cannot watch: {error.strerror or error}"
         self.scan_reason = reason or self.scan_reason
         return report, not reason and not self._scan_owed
-
-    def _patience(self) -> float:
-        """Waiting much longer than a scan takes would be pointless."""
-        return min(max(self._scan_seconds / 2, 0.05), 0.25)
 
     def _is_in_captured_folder(self, path: str) -> bool:
         return self.manifest.state(self.manifest.nearest(path)).kind not in LEFT_ALONE
@@ -201,9 +191,7 @@ class Tracker:
             if not scan:
                 survey.only(paths, reread=True)
                 return survey
-            began = time.monotonic()
             survey.everything(doubt_verdicts=self._verdicts_doubted, first=first)
-            self._scan_seconds = time.monotonic() - began
             doubted = self.rules.retracked() | self._held
             if not self._verdicts_doubted:
                 survey.only(doubted, reread=False)
@@ -222,29 +210,6 @@ class Tracker:
     def _renew_rules(self, settings: Settings) -> None:
         self.rules = Rules(self._root, settings, self._repositories)
         self._scan_owed = self._verdicts_doubted = True
-
-    def _read(self, findings: Collection[Finding], progress: Progress) -> None:
-        unread = [finding for finding in findings if finding.kind in (Kind.FILE, Kind.LINK)]
-        for found in findings:
-            if found.kind is Kind.GIT and (repository := self._repositories.at(parent(found.path))):
-                self._store.link(repository.objects, _bytes_below(parent(found.path), unread))
-
-        def read(task: list[Finding]) -> int:
-            limit, root = self.rules.settings.max_file_size, os.path.join(self._root, "")
-            for each in task:
-                each.state, each.stamp = files.capture(root + each.path, each.stamp, limit, store)
-            return len(task)
-
-        store = self._store
-        tasks = [unread[at : at + _FILES_PER_TASK] for at in range(0, len(unread), _FILES_PER_TASK)]
-        with store.batch():
-            if len(tasks) == 1:
-                read(unread)
-            elif tasks:
-                with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-                    done = 0
-                    for count in pool.map(read, tasks):
-                        progress("Storing", done := done + count, len(unread))
 
     def _steps(
         self, findings: dict[str, Finding], report: Report, since: int | None
@@ -278,12 +243,12 @@ class Tracker:
             for path in moved
             if not within(path, report.paths)
         }
-        later = self._watcher.peek(self._patience()) if self._watcher and dates else set()
+        later = self._watcher.peek(_PATIENCE) if self._watcher and dates else set()
         capture.watched &= later is not None
         capture.unreported = {p: date for p, date in dates.items() if not within(p, later or ())}
         if capture.watched and capture.unreported:
             self.scan_reason = "the watcher missed a change"
-            self.close()
+            self.stop_watching()
 
     def _last_change(self, path: str) -> int:
         """For something that is gone, the last change of the nearest folder that is not."""
@@ -304,11 +269,6 @@ def _entry(finding: Finding, started: int) -> Entry | None:
 
 def _with_rules(paths: Iterable[str]) -> set[str]:
     return {parent(path) for path in paths if name(path) in RULE_NAMES}
-
-
-def _bytes_below(folder: str, findings: Iterable[Finding]) -> int:
-    prefix = f"{folder}/" if folder else ""
-    return sum(files.facts(each.stamp).size for each in findings if each.path.startswith(prefix))
 
 
 def _relative(path: str, root: str) -> str | None:
