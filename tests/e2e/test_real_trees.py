@@ -1,4 +1,4 @@
-"""Debian's linux-source-6.1: 78,000 files as a git checkout, and its `samples` as a plain folder."""
+"""Debian's linux-source-6.1: 78,000 files as a git checkout, and `samples` as a plain folder."""
 
 import shutil
 
@@ -20,7 +20,7 @@ chmod +x Makefile
 
 @pytest.mark.parametrize(
     ("size", "folders"),
-    [("small", ["kfifo", "vfs", "seccomp"]), ("large", ["ipc", "fs/fat", "sound/usb"])],
+    [("small", ["kfifo", "vfs", "seccomp"]), ("large", ["ipc", "fs/minix", "sound/usb"])],
 )
 def test_a_turn_on_a_real_tree(own_home, tmp_path, size, folders):
     project = Project(checkout(ARCHIVE, tmp_path / "around", size))

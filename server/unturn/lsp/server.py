@@ -22,7 +22,7 @@ class _Json(dict[str, Any]):
 
 
 def _converter() -> Any:
-    converter = default_converter()
+    converter = default_converter()  # type: ignore[no-untyped-call]
     converter.register_unstructure_hook(_Json, lambda result: result)
     return converter
 

@@ -9,6 +9,7 @@ import errno
 import os
 import stat
 import sys
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from unturn import durable
@@ -218,11 +219,21 @@ def _expect(place: str, stamp: bytes | None, path: str) -> None:
     except FileNotFoundError:
         now = None
     then = files.facts(stamp) if stamp else None
+    if now and not then and not _is_listed(place):
+        return  # a network or FUSE disk still remembers another spelling of a name that we removed
     # Replacing one name of a hard-linked file moves the ctime of the others.
     if (now and now._replace(ctime=0)) != (then and then._replace(ctime=0)):
         raise Failure("changed", f"{path} changed during the restore.", "Try again.", path=path)
     if sys.platform == "win32" and now:
         os.chmod(place, stat.S_IWRITE)  # Windows neither replaces nor deletes a read-only file
+
+
+def _is_listed(place: str) -> bool:
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFD", name).casefold()
+
+    folder, name = os.path.split(place)
+    return folded(name) in map(folded, os.listdir(folder))
 
 
 def _is_locked(place: str) -> bool:
