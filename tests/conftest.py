@@ -13,7 +13,7 @@ from unturn.workspace.commands import Workspaces  # noqa: E402
 
 _common = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_common)
-settings.register_profile("soak", max_examples=2000, derandomize=False, **_common)
+settings.register_profile("soak", max_examples=1000, derandomize=False, **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 

@@ -31,13 +31,16 @@ def random_rules(rng):
 def test_ignore_verdicts_agree_with_check_ignore(project, seed):
     rng = random.Random(seed)
     project.commit()
-    project.git("config", "core.ignoreCase", rng.choice(["true", "false", "false"]))
+    ignore_case = rng.choice([True, False, False])
+    project.git("config", "core.ignoreCase", str(ignore_case))
     paths = {"/".join(rng.choices(NAMES, k=rng.randint(1, 4))) for _ in range(150)}
     folders = {path[:at] for path in paths for at, char in enumerate(path) if char == "/"}
     files = sorted(paths - folders)
     project.write(dict.fromkeys(files, "0"))
     tracked = rng.sample(files, 3)
     project.git("--literal-pathspecs", "add", "--force", "--", *tracked)
+    if ignore_case:
+        tracked = [path for path in files if path.lower() in map(str.lower, tracked)]
 
     for round_number in range(3):
         places = ["", ".git/info/", *(f"{name}/" for name in rng.sample(sorted(folders), 4))]

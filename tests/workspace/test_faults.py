@@ -134,13 +134,14 @@ def test_an_edit_between_plan_and_write_is_not_overwritten(inner_project, monkey
     assert project.tree() == {"a": "mine", "b": "2"}
 
 
-@pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 12)])
+@pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 3)])
 def test_lost_content_is_refused_and_the_file_stays(project, damage):
     project.write({"a": "before", "b": "1"})
     project.agent_writes({"a": "after", "b": "2"})
     project.blob_file(b"before").chmod(0o600)
     damage(project.blob_file(b"before"))
     assert project.undo(fails="damaged")["path"] == "a"
+    assert [v["size"] for v in project.call("versions", path="a")["versions"]] == [5, None]
     project.undo("b", paths=["b"])
 
 

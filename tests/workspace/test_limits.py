@@ -205,6 +205,15 @@ def test_a_file_that_cannot_be_moved_back_is_kept_and_named(with_data, command):
     assert unprotected(with_data.undo()) == {"r.csv": "moved-in"}
 
 
+def test_a_file_moved_in_over_another_is_kept_and_the_other_can_be_restored(with_data):
+    with_data.write({"../outside": "rows"})
+    with with_data.turn():
+        with_data.move("../outside", "a")
+    assert unprotected(with_data.undo()) == {"a": "moved-in"}
+    with_data.restore("a", path="a")
+    assert with_data.tree()["a"] == "1"
+
+
 def test_a_copy_with_old_times_is_new_all_the_same(with_data):
     os.utime(with_data / "data/r.csv", (1, 1))
     with with_data.turn():

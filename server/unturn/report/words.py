@@ -56,7 +56,9 @@ def ago(timestamp: str) -> str:
     return "just now"
 
 
-def size(number: int) -> str:
+def size(number: int | None) -> str:
+    if number is None:
+        return "lost"
     for power, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
         if number >> power:
             return f"{number / (1 << power):.1f} {unit}"

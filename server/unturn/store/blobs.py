@@ -90,11 +90,12 @@ class Blobs:
             raise Failure("damaged", f"The store has lost the content {key[:12]}.", blob=key)
         return data
 
-    def size(self, key: str) -> int:
+    def size(self, key: str) -> int | None:
+        """None if the blob is lost."""
         for backend in (self._loose, *self._packs):
             with contextlib.suppress(*_UNREADABLE):
                 return backend.read_header(key)[1]
-        return len(self.read(key))
+        return None
 
     def intact(self, key: str) -> bool:
         return key in self._cache or self._read_back(key) is not None

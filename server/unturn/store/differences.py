@@ -37,7 +37,7 @@ class Differences:
             return None
         if (edits := self._known(old, new)) is None:
             for key in (old, new):
-                if key and not thorough and self._blobs.size(key) > _LARGEST_COUNTED:
+                if key and not thorough and (self._blobs.size(key) or 0) > _LARGEST_COUNTED:
                     return None
                 if is_binary(self._read(key)):
                     return None

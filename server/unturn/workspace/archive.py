@@ -16,6 +16,7 @@ from unturn.workspace import describe, recorder, writer
 from unturn.workspace.describe import Json
 from unturn.workspace.lookup import find_path, find_session, find_turn
 from unturn.workspace.workspace import Workspace
+from unturn.worktree.files import is_gone
 from unturn.worktree.view import View
 
 
@@ -102,8 +103,9 @@ def _deleted(workspace: Workspace, place: str) -> list[tuple[Change, State]]:
         if last.after.has_content or workspace.tracker.rules.forbids_file(last.path):
             continue
         # Asked of the disk, because the journal does not follow what is ignored.
-        on_disk = os.path.join(workspace.root, last.path)
-        if os.path.lexists(on_disk) and last.after.kind is not Kind.FOLDER:
+        if last.after.kind is not Kind.FOLDER and not is_gone(
+            os.path.join(workspace.root, last.path)
+        ):
             continue
         changes = [last] if last.before.has_content else workspace.journal.changes_of(last.path)
         if stored := [change for change in changes if change.before.has_content]:

@@ -85,6 +85,14 @@ def look(path: str) -> bytes | None:
     return None if ambiguous and name not in os.listdir(folder) else stamp
 
 
+def is_gone(path: str) -> bool:
+    """Whether it is certain that nothing has this name."""
+    try:
+        return look(path) is None
+    except OSError:
+        return False
+
+
 def kind_of(found: Facts, max_size: int) -> Kind:
     if stat.S_ISREG(found.mode):
         return Kind.FILE if found.size <= max_size else Kind.TOO_LARGE

@@ -18,6 +18,8 @@ from unturn.worktree.files import read_if_file, stamp_of
 T = TypeVar("T")
 
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_HARMLESS = ("-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
+"""Whatever a repository's config says, git runs no program for us and fetches nothing."""
 
 
 class Excludes(NamedTuple):
@@ -78,6 +80,7 @@ class Repository:
         self._excludes = _Answer(self._ask_excludes)
         self._tracked = _Answer(self._ask_tracked)
         self._head = _Answer(self._ask_head)
+        self._fold: Callable[[bytes], bytes] = bytes
 
     def excludes(self) -> Excludes:
         return self._excludes.given(*self._config_files, *self._exclude_files())
@@ -89,10 +92,13 @@ class Repository:
     def tracks(self, path: bytes) -> bool:
         """Whether `path`, or anything below it, is in the index."""
         tracked = self.tracked()
-        here, below = (bisect.bisect_left(tracked, start) for start in (path, path + b"/"))
-        return tracked[here : here + 1] == [path] or (
-            below < len(tracked) and tracked[below].startswith(path + b"/")
-        )
+        fold = self._fold
+        for start, exact in ((fold(path), True), (fold(path) + b"/", False)):
+            at = bisect.bisect_left(tracked, start, key=fold)
+            found = fold(tracked[at]) if at < len(tracked) else b""
+            if found == start or (not exact and found.startswith(start)):
+                return True
+        return False
 
     def head(self) -> Head:
         head = os.path.join(self._folder, "HEAD")
@@ -123,7 +129,8 @@ class Repository:
         return Excludes((*texts,), ignore_case.lower() in ("true", "yes", "on", "1", ""))
 
     def _ask_tracked(self) -> list[bytes]:
-        return sorted(self._git("ls-files", "-z").split(b"\0")[:-1])
+        self._fold = bytes.lower if self.excludes().ignore_case else bytes
+        return sorted(self._git("ls-files", "-z").split(b"\0")[:-1], key=self._fold)
 
     def _ask_head(self) -> Head:
         commit = self._git("rev-parse", "--quiet", "--verify", "HEAD").decode().strip()
@@ -143,7 +150,7 @@ class Repository:
         places = "-C", self._work_tree, "--git-dir", self._folder, "--work-tree", self._work_tree
         try:
             return subprocess.run(
-                [git, *places, "-c", "core.fsmonitor=false", *arguments],
+                [git, *places, *_HARMLESS, *arguments],
                 env=environment | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

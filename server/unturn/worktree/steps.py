@@ -35,11 +35,15 @@ def step_of(finding: Finding, since: int | None) -> Step | None:
     return Step(finding.path, before, after)
 
 
-def release_of(finding: Finding) -> Step | None:
-    """For a finding that is no step: the end of a file's being captured, if it is that."""
-    if finding.old and finding.old.state.has_content and not finding.state.has_content:
-        return Step(finding.path, finding.old.state, State(finding.hidden_by or finding.state.kind))
-    return None
+def release_of(finding: Finding, step: Step | None) -> Step | None:
+    """Keeps in history a file's last captured version, if `step` does not start from it."""
+    if not finding.old or not (last := finding.old.state).has_content:
+        return None
+    if step:
+        return None if step.before == last else Step(finding.path, last, step.before)
+    if finding.state.has_content:
+        return None
+    return Step(finding.path, last, State(finding.hidden_by or finding.state.kind))
 
 
 def _stayed(finding: Finding) -> bool:
@@ -97,7 +101,7 @@ class Arrivals:
             as_it_was = is_old and found.mtime < self.since
             if as_it_was and source and self._can_return_to(source, rules):
                 steps[source] = Step(source, state, ABSENT)
-            elif not steps[path].before.has_content:
+            else:
                 steps[path] = Step(path, State(Kind.MOVED_IN), state)
 
     def _carried(self, departed: Finding, findings: dict[str, Finding], path: str) -> bool:

@@ -114,7 +114,7 @@ class Tracker:
             capture = Capture(
                 {path: _entry(found, started) for path, found in survey.findings.items()},
                 [steps[path] for path in sorted(steps)],
-                [s for each in findings if each.path not in steps and (s := release_of(each))],
+                [s for each in findings if (s := release_of(each, steps.get(each.path)))],
                 self._ignored(survey.findings, report) - steps.keys() if since else set(),
                 scan,
                 {},
