@@ -6,7 +6,7 @@ stands between slots, so that edits overlap exactly when they are to the same sl
 
 from dataclasses import dataclass, field
 
-SLOTS = 3
+SLOTS = 4
 
 
 def text_of(path, file):

@@ -9,6 +9,7 @@ import itertools
 import os
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,8 @@ from unturn.workspace.commands import Workspaces
 class Machine(RuleBasedStateMachine):
     """Every restore goes through `restoring`, which checks the promises."""
 
+    seen = Counter()  # noqa: RUF012
+
     def __init__(self):
         super().__init__()
         self.scratch = Path(tempfile.mkdtemp(dir=os.environ["HOME"]))
@@ -58,6 +61,8 @@ class Machine(RuleBasedStateMachine):
             plan = project.send(command, options | {"dryRun": True}, str(project.root))
         with project.touching_only(*(actions(plan) if plan["ok"] else ())):
             assert project.send(command, options, str(project.root)) == plan
+        self.seen.update(actions(plan).values() if plan["ok"] else [plan["error"]["code"]])
+        self.seen.update(["forced"] if plan.get("forced") else [])
         after = project.exact()
         for path, (_, content) in before.items():
             if content is not None and content != after.get(path, (0, None))[1]:
@@ -77,18 +82,22 @@ class Machine(RuleBasedStateMachine):
         for path, data in self.replaced:
             self.assert_recoverable(path, data)
 
-    def selection(self, data):
-        number = st.integers(1, self.turns)
-        choices = {"turn": number, "steps": st.integers(1, 3), "to": st.integers(0, self.turns)}
-        key = data.draw(st.sampled_from([None, None, *choices]))
-        return {key: data.draw(choices[key])} if key else {}
+    def selection(self, rng):
+        older = rng.randint(max(self.turns - 3, 1), self.turns)
+        return rng.choice(
+            [{}, {}, {"turn": older}, {"turn": older}, {"steps": 2}, {"to": older - 1}]
+        )
 
 
-PATHS = st.sampled_from(["a", "b", "c"])
-SLOT = st.integers(1, SLOTS)
-EDITS = st.lists(
-    st.tuples(PATHS, st.one_of(SLOT, SLOT, st.sampled_from(["mode", "delete"]))), max_size=4
-)
+# Hypothesis picks the rules and a seed for each. Left to itself it prefers choices so simple that
+# hardly any restore would have to merge.
+RANDOM = st.randoms(use_true_random=True)
+PATHS = ["a", "a", "b", "c"]
+
+
+def edits(rng, most):
+    kinds = [*range(1, SLOTS + 1)] * 3 + ["mode", "delete"]
+    return [(rng.choice(PATHS), rng.choice(kinds)) for _ in range(rng.randint(0, most))]
 
 
 class Modelled(Machine):
@@ -96,18 +105,18 @@ class Modelled(Machine):
         super().__init__()
         self.model = Model()
 
-    @initialize(edits=EDITS)
-    def start(self, edits):
-        self.user_edits([("a", 1), ("b", 1)])
-        self.agent_edits(edits)
+    @initialize(rng=RANDOM)
+    def start(self, rng):
+        self.model.disk |= self.edit([("a", 1), ("b", 1)], "user")
+        self.agent_edits(rng)
 
-    def edit(self, edits, author):
+    def edit(self, changes, author):
         def slot():
             lines = 1 + (number := next(self.unique)) % 2
             return "".join(f"{author} {number} {line}\n" for line in range(lines))
 
         files = {}
-        for path, what in edits:
+        for path, what in changes:
             file = files.get(path, self.model.disk.get(path))
             if what == "delete":
                 file = None
@@ -123,43 +132,49 @@ class Modelled(Machine):
                 (self.project / path).chmod(file[0])
         return files
 
-    @rule(edits=EDITS)
-    def agent_edits(self, edits):
+    @rule(rng=RANDOM)
+    def agent_edits(self, rng):
         self.turns += 1
         with self.project.turn():
-            self.model.turn(self.edit(edits, self.turns))
+            self.model.turn(self.edit(edits(rng, 4), self.turns))
 
-    @rule(edits=EDITS)
-    def user_edits(self, edits):
-        self.model.disk |= self.edit(edits[:2], "user")
+    @rule(rng=RANDOM)
+    def user_edits(self, rng):
+        self.model.disk |= self.edit(edits(rng, 2), "user")
 
-    def travel(self, command, data):
-        choice = self.selection(data)
-        path, force = data.draw(st.none() | PATHS), data.draw(st.booleans())
+    def travel(self, command, rng):
+        choice = self.selection(rng)
+        path, force = rng.choice([None] * 4 + PATHS), rng.random() < 0.3
         options = choice | {"force": force, "paths": [path] if path else []}
         slot = None
         if self.model.disk.get(path) and (command == "undo" or "turn" in choice):
-            slot = data.draw(st.none() | SLOT)
+            slot = rng.choice([None, *range(1, SLOTS + 1)])
             options["line"] = slot and line_of(self.model.disk[path], slot)
         code = getattr(self.model, command)(**choice, path=path, slot=slot, force=force)
         assert self.restoring(command, options).get("error", {}).get("code") == code
         return code is None
 
-    @rule(data=st.data(), and_redo=st.booleans())
-    def undo(self, data, and_redo):
+    @rule(rng=RANDOM)
+    def a_turn_an_edit_and_an_undo(self, rng):
+        self.agent_edits(rng)
+        self.user_edits(rng)
+        self.undo(rng)
+
+    @rule(rng=RANDOM)
+    def undo(self, rng):
         before = self.project.exact(), self.project.states()
-        if self.travel("undo", data) and and_redo:
+        if self.travel("undo", rng) and rng.random() < 0.4:
             self.matches_the_model()
             assert self.model.redo() is None
             assert self.restoring("redo", {})["ok"]
             assert (self.project.exact(), self.project.states()) == before
 
     @precondition(lambda self: any(self.model.undos))
-    @rule(data=st.data())
-    def redo(self, data):
-        self.travel("redo", data)
+    @rule(rng=RANDOM)
+    def redo(self, rng):
+        self.travel("redo", rng)
 
-    @rule(path=PATHS)
+    @rule(path=st.sampled_from(PATHS))
     def blame_names_each_author(self, path):
         for line in (
             self.project.call("blame", path=path)["lines"] if self.model.disk.get(path) else ()
@@ -177,29 +192,17 @@ class Modelled(Machine):
         assert self.project.states() == {n: turn.state for n, turn in self.model.turns.items()}
 
 
-PLACES = st.sampled_from(["a", "b", "d", "a/a", "d/a", "d/e", "d/e/a"])
-KINDS = [
-    "text",
-    "line",
-    "line",
-    "line",
-    "binary",
-    "delete",
-    "folder",
-    "link",
-    "mode",
-    "move",
-    "move",
-]
-ACTS = st.lists(st.tuples(st.sampled_from(KINDS), PLACES, PLACES), max_size=4)
+PLACES = ["a", "b", "d", "a/a", "d/a", "d/e", "d/e/a"]
+KINDS = ["line"] * 8 + ["move"] * 3 + ["text", "binary", "delete", "folder", "link", "mode"]
 
 
 class Wild(Machine):
-    @initialize(acts=ACTS)
-    def start(self, acts):
+    @initialize(rng=RANDOM)
+    def start(self, rng):
         self.project.write({"../outside/a": "outside"})
-        self.user_acts([("text", place, "") for place in ("a", "b", "d/a", "d/e/a")])
-        self.agent_acts(acts)
+        for place in ("a", "b", "d/a", "d/e/a"):
+            self.act("text", place, "")
+        self.agent_acts(rng)
 
     def act(self, kind, place, other):
         project, number = self.project, next(self.unique)
@@ -224,30 +227,32 @@ class Wild(Machine):
                 }
                 project.write({place: values.get(kind)})
 
-    @rule(acts=ACTS)
-    def agent_acts(self, acts):
+    @rule(rng=RANDOM)
+    def agent_acts(self, rng):
         self.turns += 1
         with self.project.turn():
-            self.user_acts(acts)
+            self.user_acts(rng)
 
-    @rule(acts=ACTS)
-    def user_acts(self, acts):
-        for act in acts:
-            self.act(*act)
+    @rule(rng=RANDOM)
+    def user_acts(self, rng):
+        for _ in range(rng.randint(0, 4)):
+            present = sorted(self.project.exact().keys() & PLACES)
+            self.act(rng.choice(KINDS), rng.choice(present * 3 + PLACES), rng.choice(PLACES))
 
-    @rule(acts=ACTS)
-    def a_turn_is_undone_exactly(self, acts):
+    @rule(rng=RANDOM)
+    def a_turn_is_undone_exactly(self, rng):
         before = self.project.exact()
-        self.agent_acts(acts)
+        self.agent_acts(rng)
         assert self.restoring("undo", {})["unprotected"] == []
         assert self.project.exact() == before
 
-    def options(self, data):
-        options = self.selection(data) | data.draw(
-            st.sampled_from([{}, {"force": True}, {"markers": True}])
-        )
-        if place := data.draw(st.none() | PLACES):
-            options |= {"paths": [place], "line": data.draw(st.none() | st.integers(1, 9))}
+    def options(self, rng):
+        options = self.selection(rng) | rng.choice([{}, {"force": True}, {"markers": True}])
+        if rng.random() < 0.3:
+            options |= {
+                "paths": [rng.choice(PLACES)],
+                "line": rng.choice([None, rng.randint(1, 9)]),
+            }
         return options
 
     def travel(self, command, options):
@@ -256,27 +261,33 @@ class Wild(Machine):
         assert result.get("error", {}).get("code") in expected, result
         return result["ok"]
 
-    @rule(data=st.data(), and_redo=st.booleans())
-    def undo(self, data, and_redo):
+    @rule(rng=RANDOM)
+    def a_turn_some_acts_and_an_undo(self, rng):
+        self.agent_acts(rng)
+        self.user_acts(rng)
+        self.undo(rng)
+
+    @rule(rng=RANDOM)
+    def undo(self, rng):
         before = self.project.exact(), self.project.states()
-        if self.travel("undo", self.options(data)) and and_redo:
+        if self.travel("undo", self.options(rng)) and rng.random() < 0.4:
             assert self.travel("redo", {})
             assert (self.project.exact(), self.project.states()) == before
 
-    @rule(data=st.data())
-    def redo(self, data):
-        self.travel("redo", self.options(data))
+    @rule(rng=RANDOM)
+    def redo(self, rng):
+        self.travel("redo", self.options(rng))
 
     @precondition(lambda self: self.replaced)
-    @rule(data=st.data())
-    def restore(self, data):
-        path, content = data.draw(st.sampled_from(sorted(self.replaced)))
+    @rule(rng=RANDOM)
+    def restore(self, rng):
+        path, content = rng.choice(sorted(self.replaced))
         versions = self.project.call("versions", path=path)["versions"]
         number = next(version["id"] for version in versions if version["blob"] == blob_id(content))
         assert self.restoring("restore", {"path": path, "from": number, "force": True})["ok"]
         assert self.project.exact()[path][1] in (content, Link(os.fsdecode(content)))
 
-    @rule(place=PLACES)
+    @rule(place=st.sampled_from(PLACES))
     def the_history_can_be_read(self, place):
         assert self.project.call("trash")["ok"]
         assert self.project.call("diff")["ok"]
@@ -293,4 +304,7 @@ class Wild(Machine):
 def test_state_machine(own_home, machine):
     # Shrinking would take many minutes of real file work.
     unshrunk = settings(stateful_step_count=30, phases=[Phase.generate])
+    machine.seen.clear()
     run_state_machine_as_test(machine, settings=unshrunk)
+    print(machine.seen)
+    assert all(machine.seen[what] for what in ("merge", "create", "delete", "conflict", "forced"))

@@ -89,16 +89,17 @@ class Repository:
         """Sorted. The same object is returned for as long as the index stays the same."""
         return self._tracked.given(os.path.join(self._folder, "index"))
 
-    def tracks(self, path: bytes) -> bool:
-        """Whether `path`, or anything below it, is in the index."""
+    def tracks(self, path: bytes, is_folder: bool) -> bool:
+        """Whether `path` or, for a folder, anything below it is in the index."""
         tracked = self.tracked()
-        fold = self._fold
-        for start, exact in ((fold(path), True), (fold(path) + b"/", False)):
-            at = bisect.bisect_left(tracked, start, key=fold)
-            found = fold(tracked[at]) if at < len(tracked) else b""
-            if found == start or (not exact and found.startswith(start)):
-                return True
-        return False
+        path = self._fold(path)
+
+        def first_from(start: bytes) -> bytes:
+            at = bisect.bisect_left(tracked, start, key=self._fold)
+            return self._fold(tracked[at]) if at < len(tracked) else b""
+
+        below = path + b"/"
+        return first_from(path) == path or (is_folder and first_from(below).startswith(below))
 
     def head(self) -> Head:
         head = os.path.join(self._folder, "HEAD")

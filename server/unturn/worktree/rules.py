@@ -63,7 +63,7 @@ class Rules:
         if repository := scope.repository:
             prefix = os.fsdecode(raw[: scope.repository_offset])
             self._tracked.setdefault(prefix, (repository, repository.tracked()))
-            if repository.tracks(raw[scope.repository_offset :]):
+            if repository.tracks(raw[scope.repository_offset :], is_folder):
                 return None
         return Kind.IGNORED
 
