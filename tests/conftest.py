@@ -16,6 +16,13 @@ settings.register_profile("quick", max_examples=60, derandomize=True, **_common)
 settings.register_profile("soak", max_examples=1000, derandomize=False, **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
+# However busy the machine is, the watcher gets to report what it saw.
+PATIENT = """
+from unturn.worktree import tracker, watcher
+tracker._PATIENCE = 20
+watcher.InotifyMoveEventGrouper.delay = 0.5
+"""
+
 
 def _live_in(home, patch):
     for name in [name for name in os.environ if name.startswith("GIT_")]:
@@ -53,8 +60,7 @@ def root(tmp_path):
 def project(root):
     """Served by a real daemon that, even under root, obeys file permissions."""
     if not client.daemon_status()["running"]:
-        # However busy this machine is, the watcher is waited for.
-        sandbox.start_daemon(code="import unturn.worktree.tracker as t; t._PATIENCE = 20")
+        sandbox.start_daemon(code=PATIENT)
     return Project(root)
 
 

@@ -162,6 +162,10 @@ def test_an_overlapping_edit_after_a_rename_is_a_conflict(project):
     project.agent_writes({"old": None, "new": numbered(20, l2="agent")})
     project.write({"new": numbered(20, l2="mine")})
     assert reasons(project.undo(fails="conflict")) == {"new": "edited"}
+    result = project.undo("old", "new", markers=True)
+    assert (result["marked"], result["forced"]) == (["old"], [])
+    project.redo("old", "new", turn=1)
+    assert project.tree() == {"new": numbered(20, l2="mine")}
 
 
 def test_an_older_turn_is_undone_alone(project):

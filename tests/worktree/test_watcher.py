@@ -57,6 +57,16 @@ def test_a_watcher_that_delivers_nothing(project, monkeypatch):
     assert project.call("status")["scanReason"] == "the watcher was late"
 
 
+def test_a_watcher_that_stays_silent_is_replaced(project, monkeypatch):
+    monkeypatch.setattr(tracker, "_PATIENCE", 0.01)
+    drop_events(monkeypatch, but_cookies=False)
+    project.agent_writes({})
+    project.agent_writes({"a": "2"})
+    assert project.call("log")["turns"][0]["files"] == [{"path": "a", "status": "modified"}]
+    seen = {project.call("status")["scanReason"] for _ in range(3)}
+    assert seen == {"the watcher was late", "the watcher stopped"}
+
+
 def test_a_watcher_that_loses_events_silently(project, monkeypatch):
     drop_events(monkeypatch, but_cookies=True)
     check_turn_is_undone(project)

@@ -162,6 +162,8 @@ class _Planner:
         self._set(path, delta.step.after)
         if resolution.marked:
             self._plan.marked[destination] = self._plan.marked.pop(path)
+        if path in self._plan.forced:
+            self._plan.forced = self._plan.forced - {path} | {destination}
         return [destination]
 
     def _doubt(self, delta: Delta, now: State, steps: dict[str, Step]) -> Clash | None:

@@ -167,8 +167,10 @@ class Tracker:
             self._scan_owed = True
             try:
                 self._watcher = Watcher(self._root, self._private)
-            except OSError as error:
-                reason = self._unwatchable = f"cannot watch: {error.strerror or error}"
+            except files.GONE:
+                raise
+            except (OSError, RecursionError) as error:
+                reason = self._unwatchable = f"cannot watch: {error}"
         self.scan_reason = reason or self.scan_reason
         return report, not reason and not self._scan_owed
 

@@ -47,13 +47,14 @@ class Report(Struct):
 
 class Watcher(events.FileSystemEventHandler):
     def __init__(self, root: str, private: str | None) -> None:
-        """Raises OSError if the tree cannot be watched, as when the watch limit is reached."""
+        """Raises if the tree cannot be watched: OSError at the watch limit, for one."""
         self._root = root
         self._offset = len(os.path.join(root, ""))
         self._identity = self._root_identity()
         self._private = f"{private}/" if private else "/"
         self._token = secrets.token_hex(8)
         self._cookies = 0
+        self._late_in_a_row = 0
         self._cookie = "/", threading.Event()
         self._lock = threading.Lock()
         self._report = Report()
@@ -61,7 +62,7 @@ class Watcher(events.FileSystemEventHandler):
         try:
             self._observer.schedule(self, root, recursive=True, event_filter=_EVENTS)
             self._observer.start()
-        except OSError:
+        except Exception:
             self.stop()
             raise
 
@@ -69,10 +70,10 @@ class Watcher(events.FileSystemEventHandler):
         self._observer.stop()
 
     def healthy(self) -> bool:
+        # Some of watchdog's threads can die out of our sight. Then no cookie ever comes again.
         threads = [self._observer, *self._observer.emitters]
-        return all(thread.is_alive() for thread in threads) and (
-            self._identity == self._root_identity()
-        )
+        alive = self._late_in_a_row < 2 and all(thread.is_alive() for thread in threads)
+        return alive and self._identity == self._root_identity()
 
     def drain(self, patience: float | None) -> Report:
         """Everything since the last call: up to this moment or, with no `patience`, so far."""
@@ -119,7 +120,8 @@ class Watcher(events.FileSystemEventHandler):
             os.unlink(path)
         except OSError:
             return False
-        return arrived.wait(patience)
+        self._late_in_a_row = 0 if arrived.wait(patience) else self._late_in_a_row + 1
+        return not self._late_in_a_row
 
     def _relative(self, path: str | bytes) -> str:
         return os.fsdecode(path)[self._offset :].replace(os.sep, "/")
