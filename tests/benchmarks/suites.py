@@ -171,7 +171,9 @@ def commands(root, scratch, size, rounds, pause):
 
 def first_capture(root, scratch, size, rounds, pause):
     timings, begin, rows = Timings(pause), CommandLine(root), []
-    tree = sum(path.lstat().st_size for path in root.rglob("*") if ".git" not in path.parts)
+    # Read, not just measured, so that every contender finds the files in memory.
+    files = (path for path in root.rglob("*") if ".git" not in path.parts and path.is_file())
+    tree = sum(len(path.read_bytes()) for path in files)
 
     def capture(name):
         client.stop_daemon()

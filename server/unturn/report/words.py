@@ -29,11 +29,11 @@ def unpainted(style: str, text: str) -> str:
     return text
 
 
-def plain(text: str, keep: str = "") -> str:
-    """`text`, with every unsafe character but those in `keep` spelled out."""
-    if text.isprintable():
+def plain(text: str, keep: str = " ") -> str:
+    """`text`, with every unsafe character but `keep` spelled out."""
+    if text.replace(keep, " ").isprintable():
         return text
-    return re.sub(_UNSAFE, lambda match: match[0] if match[0] in keep else _spelled(match[0]), text)
+    return re.sub(_UNSAFE, lambda match: keep if match[0] == keep else _spelled(match[0]), text)
 
 
 def _spelled(character: str) -> str:
