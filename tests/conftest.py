@@ -19,7 +19,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 # However busy the machine is, the watcher gets to report what it saw.
 PATIENT = """
 from unturn.worktree import tracker, watcher
-tracker._PATIENCE = 20
+tracker._PATIENCE, watcher._GRACE = 20, 3
 watcher.InotifyMoveEventGrouper.delay = 0.5
 """
 

@@ -10,7 +10,7 @@ from watchdog import events
 
 from tests.support.project import reasons, statuses
 from tests.support.sandbox import wait_until
-from unturn.worktree import survey, tracker
+from unturn.worktree import survey, tracker, watcher
 from unturn.worktree.files import is_own_name
 from unturn.worktree.watcher import Watcher
 
@@ -88,6 +88,16 @@ def test_an_edit_right_after_the_turn_is_the_users(project):
         project.agent_writes({"a": f"turn {number}"})
         project.write({"b": f"mine {number}", "gone": None if number % 2 else "back"})
     assert all(statuses(turn) == {"a": "modified"} for turn in project.call("log")["turns"])
+
+
+def test_an_audit_that_finds_the_users_edits_writes_no_cookie(project, monkeypatch):
+    project.agent_writes({"a": "2"})
+    monkeypatch.setattr(watcher, "_GRACE", 30)
+    monkeypatch.setattr(Watcher, "_barrier", lambda *_: pytest.fail("a cookie was written"))
+    dispatch = Watcher.dispatch
+    monkeypatch.setattr(Watcher, "dispatch", lambda *event: (time.sleep(0.05), dispatch(*event)))
+    project.write({"b": "mine", "gone": None})
+    assert statuses(project.call("log")["turns"][0]) == {"a": "modified"}
 
 
 def test_no_watcher_to_be_had(project, monkeypatch):

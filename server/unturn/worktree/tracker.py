@@ -245,9 +245,10 @@ class Tracker:
             for path in moved
             if not within(path, report.paths)
         }
-        later = self._watcher.peek(_PATIENCE) if self._watcher and dates else set()
-        capture.watched &= later is not None
-        capture.unreported = {p: date for p, date in dates.items() if not within(p, later or ())}
+        watcher = self._watcher if capture.watched else None
+        missed = watcher.unreported(dates, _PATIENCE) if watcher else None
+        capture.watched &= missed is not None
+        capture.unreported = dates if missed is None else {path: dates[path] for path in missed}
         if capture.watched and capture.unreported:
             self.scan_reason = "the watcher missed a change"
             self.stop_watching()

@@ -4,12 +4,14 @@ import os
 import secrets
 import sys
 import threading
+import time
+from collections.abc import Collection
 
 from msgspec import Struct, field
 from watchdog import events
 from watchdog.observers import Observer
 
-from unturn.history.model import name
+from unturn.history.model import name, within
 from unturn.worktree.files import is_own_name, own_name
 
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -25,6 +27,7 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
     events.EventsLostEvent,
 ]
 _MOST_REMEMBERED = 50_000
+_GRACE = 0.5
 
 if sys.platform == "linux":
     from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
@@ -83,11 +86,20 @@ class Watcher(events.FileSystemEventHandler):
         report.late = late
         return report
 
-    def peek(self, patience: float) -> set[str] | None:
-        """The paths that `drain` would give, left in place; None if some may be missing."""
-        on_time = self._barrier(patience)
-        with self._lock:
-            return set(self._report.paths) if on_time and not self._report.lost else None
+    def unreported(self, paths: Collection[str], patience: float) -> list[str] | None:
+        """Those of `paths` that the next `drain` would not cover; None if that cannot be told."""
+
+        def left() -> list[str]:
+            with self._lock:
+                return [path for path in paths if not within(path, self._report.paths)]
+
+        # Mostly their events are on the way. Waiting spares the project a cookie at an odd moment.
+        deadline = time.monotonic() + _GRACE
+        while left() and time.monotonic() < deadline:
+            time.sleep(0.005)
+        if left() and (not self._barrier(patience) or self._report.lost):
+            return None
+        return left()
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         source, destination = self._relative(event.src_path), self._relative(event.dest_path)
