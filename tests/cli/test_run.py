@@ -72,10 +72,12 @@ def test_a_signal_reaches_the_command_and_the_turn_still_ends(project, number):
 def test_the_command_has_the_terminal_and_gets_ctrl_c_once(project):
     script = """
 import signal, sys
-count = []
-signal.signal(signal.SIGINT, lambda *_: (count.append(1), print("interrupted")))
+# Not a handler: one that is due just before `input` blocks would never run.
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 print("ready", sys.stdin.isatty())
-print(input(), len(count))
+signal.sigwait([signal.SIGINT])
+print("interrupted")
+print(input(), 1 + len(signal.sigpending()))
 """
     terminal = Terminal(project, "run", "--", sys.executable, "-c", script)
     terminal.wait_for("ready True")

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import pty
+import select
 import subprocess
 import termios
 
@@ -27,7 +28,11 @@ class Terminal:
 
     def wait_for(self, text):
         while text.encode() not in self._shown:
-            self._shown += os.read(self._screen, 4096)
+            self._shown += self._read()
+
+    def _read(self):
+        assert select.select([self._screen], [], [], 60)[0], f"stuck after {self._shown}"
+        return os.read(self._screen, 4096)
 
     def type(self, keys):
         os.write(self._screen, keys.encode())
@@ -35,7 +40,7 @@ class Terminal:
     def finish(self):
         """Everything that was shown, once the program has ended."""
         with contextlib.suppress(OSError):
-            while more := os.read(self._screen, 4096):
+            while more := self._read():
                 self._shown += more
         self.process.wait(60)
         os.close(self._screen)
