@@ -21,6 +21,10 @@ class Failure(Exception):
         return {"ok": False, **self.fields, "error": error}
 
 
+def no_such_folder(path: str, *, exists: bool) -> Failure:
+    return Failure("no-such-folder", f"{path} {'is not a folder' if exists else 'does not exist'}.")
+
+
 def io_failure(error: OSError) -> Failure:
     where = f"{error.filename}: " if error.filename else ""
     return Failure("io", f"{where}{error.strerror or error}.")

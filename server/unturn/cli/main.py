@@ -7,7 +7,7 @@ import sys
 
 from unturn.cli.parser import options_of, parse
 from unturn.cli.terminal import ProgressBar, paint_for, show, show_patch
-from unturn.errors import Failure, Result, io_failure
+from unturn.errors import Failure, Result, io_failure, no_such_folder
 from unturn.protocol import client
 from unturn.report.history import left_out_of_diff
 from unturn.report.render import left_something, render
@@ -53,8 +53,7 @@ def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
             return started
         return client.stop_daemon() if parsed.action == "stop" else client.daemon_status()
     if not os.path.isdir(parsed.directory):
-        problem = "is not a folder" if os.path.exists(parsed.directory) else "does not exist"
-        raise Failure("no-such-folder", f"{parsed.directory} {problem}.")
+        raise no_such_folder(parsed.directory, exists=os.path.exists(parsed.directory))
     try:
         directory = os.path.realpath(parsed.directory)
     except FileNotFoundError as error:

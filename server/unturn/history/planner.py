@@ -163,7 +163,8 @@ class _Planner:
         if resolution.marked:
             self._plan.marked[destination] = self._plan.marked.pop(path)
         if path in self._plan.forced:
-            self._plan.forced = self._plan.forced - {path} | {destination}
+            self._plan.forced.remove(path)
+            self._plan.forced.add(destination)
         return [destination]
 
     def _doubt(self, delta: Delta, now: State, steps: dict[str, Step]) -> Clash | None:

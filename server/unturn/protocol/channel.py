@@ -23,8 +23,12 @@ class Channel(Protocol):
     def close(self) -> None: ...
 
 
+def encode(message: Message) -> bytes:
+    return json.dumps(message).encode()
+
+
 def send(channel: Channel, message: Message) -> None:
-    channel.send_bytes(json.dumps(message).encode())
+    channel.send_bytes(encode(message))
 
 
 def receive(channel: Channel) -> Message:

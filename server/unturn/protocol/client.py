@@ -1,6 +1,5 @@
 """Ask the daemon, starting it if need be."""
 
-import json
 import os
 import sys
 import time
@@ -15,9 +14,9 @@ from unturn.protocol.channel import (
     Channel,
     Message,
     connect,
+    encode,
     read_address,
     receive,
-    send,
 )
 
 OnProgress = Callable[[Message], None]
@@ -45,7 +44,7 @@ def call_and_hold(
         "progress": bool(on_progress),
     }
     try:
-        channel = _deliver(request)
+        channel = _deliver(encode(request))
     except Failure as failure:
         return failure.result(), None
     except OSError as error:
@@ -64,7 +63,7 @@ def call_and_hold(
 def daemon_status() -> Result:
     """Never starts one."""
     address = read_address()
-    if address and (channel := _offer(address, {"command": "ping"})):
+    if address and (channel := _offer(address, encode({"command": "ping"}))):
         channel.close()
         return {"ok": True, "running": True, "pid": address.pid, "version": address.version}
     return {"ok": True, "running": False, "pid": None}
@@ -73,7 +72,7 @@ def daemon_status() -> Result:
 def stop_daemon() -> Result:
     """Returns once it has finished what it was doing, and is gone."""
     address = read_address()
-    if address and (channel := _offer(address, {"command": "stop"})):
+    if address and (channel := _offer(address, encode({"command": "stop"}))):
         try:
             receive(channel)
         except (EOFError, OSError):
@@ -81,11 +80,11 @@ def stop_daemon() -> Result:
     return {"ok": True, "running": False, "pid": None}
 
 
-def _offer(address: Address, request: Message) -> Channel | None:
+def _offer(address: Address, request: bytes) -> Channel | None:
     """The daemon acknowledges a request before it acts, so None means that it is safe to retry."""
     if channel := connect(address):
         try:
-            send(channel, request)
+            channel.send_bytes(request)
             receive(channel)
         except (EOFError, OSError):
             channel.close()
@@ -93,8 +92,8 @@ def _offer(address: Address, request: Message) -> Channel | None:
     return channel
 
 
-def _deliver(request: Message) -> Channel:
-    if len(json.dumps(request)) > LARGEST_REQUEST:
+def _deliver(request: bytes) -> Channel:
+    if len(request) > LARGEST_REQUEST:
         raise Failure("too-large", f"A request can have {LARGEST_REQUEST >> 20} MiB at most.")
     deadline = time.monotonic() + _START_SECONDS
     exit_status: Callable[[], int | None] | None = None

@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from unturn.errors import Failure
+from unturn.errors import Failure, no_such_folder
 from unturn.home import home
 from unturn.worktree.git import git_folder
 
@@ -26,8 +26,7 @@ def has_history(root: str) -> bool:
 def locate(directory: str, *, beginning: bool) -> str:
     """The root of the workspace. Only a turn that is `beginning` can found one."""
     if not os.path.isdir(directory):
-        problem = "is not a folder" if os.path.exists(directory) else "does not exist"
-        raise Failure("no-such-folder", f"{directory} {problem}.")
+        raise no_such_folder(directory, exists=os.path.exists(directory))
     places = [os.path.realpath(directory)]
     while (above := os.path.dirname(places[-1])) != places[-1]:
         places.append(above)
