@@ -13,7 +13,7 @@ UNTURN = str(Path(sys.executable).with_name("unturn"))
 
 
 def environment(home):
-    """The variables that keep unturn and git away from the real user's files."""
+    """The variables that keep unturn, its `setup` and git away from the real user's files."""
     home.mkdir(parents=True, exist_ok=True)
     identity = {"NAME": "unturn tests", "EMAIL": "tests@unturn.invalid"}
     return {
@@ -21,6 +21,9 @@ def environment(home):
         "USERPROFILE": str(home),
         "XDG_CONFIG_HOME": str(home / ".config"),
         "XDG_DATA_HOME": str(home / ".local/share"),
+        "CLAUDE_CONFIG_DIR": str(home / ".claude"),
+        "CODEX_HOME": str(home / ".codex"),
+        "GEMINI_CLI_HOME": str(home),
         "UNTURN_HOME": str(home / "unturn"),
         "GIT_CONFIG_GLOBAL": str(home / ".gitconfig"),
         "GIT_CONFIG_NOSYSTEM": "1",

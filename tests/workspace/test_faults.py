@@ -161,7 +161,7 @@ def test_a_store_of_a_newer_format_is_refused_untouched(lone_project):
     client.stop_daemon()
     journal = project.store / "journal.sqlite"
     connection = sqlite3.connect(journal)
-    connection.execute("PRAGMA user_version = 2")
+    connection.execute("PRAGMA user_version = 1000")
     connection.close()
     stored = journal.read_bytes()
     project.undo(fails="newer-store")

@@ -29,7 +29,7 @@ def _main(arguments: list[str]) -> int:
     try:
         parsed = parse(arguments)
         command, wants_json = parsed.command, getattr(parsed, "json", False)
-        options = options_of(parsed) if command not in ("daemon", "lsp") else {}
+        options = options_of(parsed)
         outcome = _perform(parsed, options)
     except Failure as failure:
         outcome = failure.result()
@@ -52,6 +52,10 @@ def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
         if parsed.action == "start" and not (started := client.call("ping", {}, ""))["ok"]:
             return started
         return client.stop_daemon() if parsed.action == "stop" else client.daemon_status()
+    if parsed.command == "hook":
+        from unturn.cli.hook import hook
+
+        hook(" ".join(parsed.agent), parsed.directory)
     if not os.path.isdir(parsed.directory):
         raise no_such_folder(parsed.directory, exists=os.path.exists(parsed.directory))
     try:
@@ -67,17 +71,22 @@ def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
     if parsed.command == "run":
         from unturn.cli.run import run
 
-        return run(parsed.program, options, directory)
+        return run(parsed.program, options, directory, parsed.split)
+    if parsed.command == "setup":
+        from unturn.agents.setup import setup
+
+        return setup(parsed.agent, directory, project=parsed.project, remove=parsed.remove)
+    if parsed.command == "doctor":
+        from unturn.cli.doctor import doctor
+
+        return doctor(directory)
     with ProgressBar() as bar:
         return client.call(parsed.command, options, directory, bar.on_progress)
 
 
 def _print(command: str, options: Result, result: Result) -> None:
     stream = sys.stdout if result["ok"] else sys.stderr
-    if "running" in result:
-        running = f"running (pid {result['pid']})" if result["running"] else "not running"
-        show([f"The daemon is {running}."], stream)
-    elif "patch" in result:
+    if "patch" in result:
         show_patch(result["patch"])
         notes = left_out_of_diff(result, paint_for(sys.stderr))
         show(notes if result["patch"] else render(command, options, result), sys.stderr)

@@ -1,17 +1,20 @@
 """The command line's grammar, built from the table of requests."""
 
 import argparse
-import functools
+import contextlib
 import os
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from unturn import __version__
-from unturn.errors import Failure
-from unturn.protocol.requests import COMMANDS, Request, Run
+from unturn.protocol.arguments import Parser, add_options
+from unturn.protocol.requests import COMMANDS, Run
 
 _REQUESTS = {Run.name: Run} | COMMANDS
 _SERVICES = {
+    "setup": "Connect an agent, so that each of its prompts is a turn.",
+    "doctor": "Show which agents are connected, and when each was last heard.",
+    "hook": "Take one event from an agent. `setup` makes the agent call this.",
     "daemon": "Start or stop the daemon, or see whether it runs.",
     "lsp": "Run the language server on standard input and output.",
 }
@@ -21,18 +24,8 @@ _EXIT_STATUSES = """exit status:
 With 1 to 4, nothing was changed."""
 
 
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **options: Any) -> None:
-        # With a width of its own, argparse does not import shutil to ask the terminal.
-        formatter = functools.partial(argparse.RawDescriptionHelpFormatter, width=80)
-        super().__init__(formatter_class=formatter, allow_abbrev=False, **options)
-
-    def error(self, message: str) -> NoReturn:
-        raise Failure("usage", f"{self.prog}: {message}.", f"See `{self.prog} --help`.")
-
-
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser(
+    parser = Parser(
         prog="unturn",
         description="Undo and redo for what coding agents do to a project.",
         epilog=_EXIT_STATUSES,
@@ -48,35 +41,42 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     for name in named if named and named[0] in summaries else summaries:
         command = commands.add_parser(name, help=summaries[name], description=summaries[name])
         if name in _REQUESTS:
-            _add_options(command, _REQUESTS[name])
-        if name == "run":
-            command.usage = "%(prog)s [options] -- COMMAND [ARGUMENT ...]"
-            command.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-        elif name == "lsp":
-            # Editors' client libraries pass this to every server.
-            command.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
-        else:
-            command.add_argument("--json", action="store_true", help="print one JSON object")
-        if name == "daemon":
-            command.add_argument("action", choices=["start", "stop", "status"])
+            add_options(command, _REQUESTS[name])
+        _add_particulars(command, name)
     return parser.parse_args(arguments)
 
 
-def _add_options(parser: argparse.ArgumentParser, request: type[Request]) -> None:
-    for field, (kind, spec) in request.fields.items():
-        options: dict[str, Any] = {"help": spec.help}
-        if kind is bool:
-            options["action"] = "store_true"
-        else:
-            options["metavar"] = spec.metavar
-            options["type"] = int if kind in (int, int | None) else str
-        if kind == list[str]:
-            options["action"] = "append"
-        if spec.flags:
-            parser.add_argument(*spec.flags, dest=field, **options)
-        else:
-            parser.add_argument(field, nargs=None if spec.required else "?", **options)
+def _add_particulars(command: argparse.ArgumentParser, name: str) -> None:
+    if name not in ("run", "hook", "lsp"):
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+    if name == "run":
+        command.usage = "%(prog)s [options] -- COMMAND [ARGUMENT ...]"
+        gap = "start a new turn whenever no file has changed for this long"
+        command.add_argument("--split", type=_seconds, metavar="SECONDS", help=gap)
+        command.add_argument("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    elif name == "lsp":
+        # Editors' client libraries pass this to every server.
+        command.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
+    elif name == "daemon":
+        command.add_argument("action", choices=["start", "stop", "status"])
+    elif name == "hook":
+        command.add_argument("agent", metavar="AGENT", nargs="*", help="as for `setup`")
+    elif name == "setup":
+        from unturn.agents.table import AGENTS
+
+        command.add_argument("agent", metavar="NAME", choices=AGENTS, help=", ".join(AGENTS))
+        shared = "change this project's settings instead of your own"
+        command.add_argument("--project", action="store_true", help=shared)
+        command.add_argument("--remove", action="store_true", help="disconnect it again")
+
+
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0.1 <= float(text) <= 86400:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a number from 0.1 to 86400")
 
 
 def options_of(parsed: argparse.Namespace) -> dict[str, Any]:
-    return _REQUESTS[parsed.command](**vars(parsed)).options()
+    request = _REQUESTS.get(parsed.command)
+    return request(**vars(parsed)).options() if request else {}

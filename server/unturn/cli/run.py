@@ -6,19 +6,24 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+from collections.abc import Iterator
 from typing import Any
 
 from unturn.cli.terminal import ProgressBar, paint_for, show
 from unturn.errors import Failure, Result
 from unturn.protocol import client
 from unturn.protocol.channel import send
-from unturn.protocol.requests import Release, Run
+from unturn.protocol.requests import Pulse, Release, Run
+from unturn.protocol.wire import INSIDE_RUN
 from unturn.report.render import render
 
 _FORWARDED = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGBREAK")
 
 
-def run(program: list[str], options: dict[str, Any], directory: str) -> int | Result:
+def run(
+    program: list[str], options: dict[str, Any], directory: str, gap: float | None
+) -> int | Result:
     """The command's exit status, or the result that says why it was not run."""
     program = program[1:] if program[:1] == ["--"] else program
     if not program:
@@ -41,8 +46,10 @@ def run(program: list[str], options: dict[str, Any], directory: str) -> int | Re
             send(hold, {})
         return result
 
+    os.environ[INSIDE_RUN] = begun["session"]
     try:
-        status = _wait_for(program, executable)
+        with _splitting(begun, gap) if gap else contextlib.nullcontext():
+            status = _wait_for(program, executable)
     except OSError as error:
         release(discard=True)
         why = (
@@ -61,6 +68,23 @@ def run(program: list[str], options: dict[str, Any], directory: str) -> int | Re
             signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
     return status if status >= 0 else 128 - status
+
+
+@contextlib.contextmanager
+def _splitting(begun: Result, gap: float) -> Iterator[None]:
+    request, over = Pulse(turn=begun["turn"], gap=gap), threading.Event()
+
+    def beat() -> None:
+        wait = min(gap, 1) / 10
+        while not over.wait(wait):
+            wait = client.call(request.name, request.options(), begun["workspace"]).get("wait", gap)
+
+    (thread := threading.Thread(target=beat, daemon=True)).start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
 
 
 def _find(command: str) -> str:

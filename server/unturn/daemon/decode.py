@@ -5,9 +5,18 @@ from typing import Annotated, Any
 import msgspec
 
 from unturn.errors import Failure
-from unturn.protocol.requests import COMMANDS, Option, Release, Request, Run, Travel, wire_name
+from unturn.protocol.requests import (
+    COMMANDS,
+    Option,
+    Pulse,
+    Release,
+    Request,
+    Run,
+    Travel,
+    wire_name,
+)
 
-_REQUESTS = COMMANDS | {request.name: request for request in (Run, Release)}
+_REQUESTS = COMMANDS | {request.name: request for request in (Run, Pulse, Release)}
 _Number = Annotated[int, msgspec.Meta(le=2**53)]
 
 

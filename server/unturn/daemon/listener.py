@@ -1,7 +1,6 @@
 """The daemon's socket, which only its owner can reach, and the file that says where it is."""
 
 import contextlib
-import json
 import os
 import secrets
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from unturn import __version__
 from unturn.home import daemon_file
-from unturn.protocol.channel import Address, read_address
+from unturn.protocol.wire import Address, read_address
 
 _LONGEST_SOCKET_PATH = 100
 
@@ -25,7 +24,7 @@ class Door:
     def reachable(self) -> bool:
         """False once somebody has deleted `UNTURN_HOME` or the socket."""
         there = sys.platform == "win32" or os.path.exists(self._address.socket)
-        return there and read_address() == self._address
+        return there and bytes(read_address() or b"") == bytes(self._address)
 
 
 @contextlib.contextmanager
@@ -41,9 +40,9 @@ def listening() -> Iterator[Door]:
                 private = tempfile.TemporaryDirectory(prefix="unturn-", dir="/tmp")
                 path = os.path.join(stack.enter_context(private), "socket")
             Path(path).unlink(missing_ok=True)
-        address = Address(path, os.getpid(), __version__)
+        address = Address(os.getpid(), __version__, path)
         door = Door(listener := Listener(path, backlog=128), address)
-        Path(daemon_file("address")).write_text(json.dumps(address._asdict()))
+        Path(daemon_file("address")).write_bytes(bytes(address))
         yield door
         if door.reachable():  # or else these names may be a successor's by now
             os.unlink(daemon_file("address"))

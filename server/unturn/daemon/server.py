@@ -5,21 +5,24 @@ import gc
 import json
 import logging
 import signal
-import sqlite3
 import threading
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import filelock
 
 from unturn.daemon.decode import decode
+from unturn.daemon.failures import as_failure
 from unturn.daemon.listener import Door, listening
-from unturn.errors import Failure, Result, io_failure
+from unturn.errors import Failure, Result
 from unturn.home import daemon_file, make_daemon_folder
-from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, send
+from unturn.protocol.channel import Channel, Message, send
 from unturn.protocol.requests import Release, Request, Run
+from unturn.protocol.wire import HOOK, LARGEST_PAYLOAD
 
 if TYPE_CHECKING:
+    from unturn.daemon.hooks import Hooks
     from unturn.workspace.commands import Workspaces
 
 _QUIET_SECONDS = 0.03
@@ -36,15 +39,18 @@ def serve(idle: float) -> None:
     make_daemon_folder()
     with contextlib.suppress(filelock.Timeout), filelock.FileLock(daemon_file("lock"), timeout=0):
         # Imported only by the daemon that got the lock: many may have been started at once.
+        from unturn.daemon.hooks import Hooks
         from unturn.workspace.commands import Workspaces
 
         gc.freeze()
         with listening() as door:
-            _Server(Workspaces(), door, idle).run()
+            workspaces = Workspaces()
+            _Server(workspaces, Hooks(workspaces), door, idle).run()
 
 
 class _Server:
-    def __init__(self, workspaces: "Workspaces", door: Door, idle: float) -> None:
+    def __init__(self, workspaces: "Workspaces", hooks: "Hooks", door: Door, idle: float) -> None:
+        self._hooks = hooks
         self._workspaces = workspaces
         self._door = door
         self._idle = idle
@@ -105,26 +111,37 @@ class _Server:
 
     def _talk(self, connection: Any) -> None:
         with connection, contextlib.suppress(EOFError, OSError, ValueError, RecursionError):
-            message = json.loads(connection.recv_bytes(LARGEST_REQUEST))
-            if not isinstance(message, dict):
+            data = connection.recv_bytes(LARGEST_PAYLOAD)
+            if data.startswith(HOOK):
+                self._serve(connection, lambda: connection.send_bytes(self._hooks.answer(data)))
+                return
+            if not isinstance(message := json.loads(data), dict):
                 return
             if message.get("command") == "stop":
                 send(connection, {})
                 self._stop()
                 threading.Event().wait()  # the connection closes when the process has gone
             result: Result = {}
+
+            def respond() -> None:
+                result.update(self._answer(message, connection))
+                send(connection, {"result": result})
+
             try:
-                if not self._enter():
-                    return
-                try:
-                    send(connection, {})
-                    result = self._answer(message, connection)
-                    send(connection, {"result": result})
-                finally:
-                    self._leave()
+                self._serve(connection, respond)
             finally:
                 if message.get("command") == Run.name and result.get("ok"):
                     self._hold(connection, result)
+
+    def _serve(self, connection: Channel, respond: Callable[[], None]) -> None:
+        """Acknowledge, then act. A client that has given up by then is not acted for."""
+        if self._enter():
+            try:
+                send(connection, {})
+                self._hooks.replay_missed()
+                respond()
+            finally:
+                self._leave()
 
     def _enter(self) -> bool:
         with self._state:
@@ -163,17 +180,8 @@ class _Server:
     def _execute(self, request: Request, directory: str, progress: "_Progress") -> Result:
         try:
             return self._workspaces.execute(request, directory, progress)
-        except Failure as failure:
-            return failure.result()
-        except OSError as error:
-            return io_failure(error).result()
-        except sqlite3.Error as error:
-            log.exception("%s failed", request.name)
-            return Failure("store", f"Cannot use the journal: {error}.").result()
         except Exception as error:
-            log.exception("%s failed", request.name)
-            hint = f"This is a bug in unturn; {daemon_file('log')} has the details."
-            return Failure("internal", f"{request.name} failed: {error!r}.", hint).result()
+            return as_failure(error, request.name).result()
 
 
 class _Progress:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from enum import StrEnum
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -66,6 +66,13 @@ class Step(Struct, frozen=True, gc=False, array_like=True):
         return Step(self.path, self.after, self.before)
 
 
+class When(NamedTuple):
+    """The first and the last write of a step, as far as can be told."""
+
+    first: int
+    last: int
+
+
 class Change(Struct, frozen=True, gc=False):
     """A step that happened, as the journal has it."""
 
@@ -113,6 +120,23 @@ class Turn(Struct):
     heads_after: Heads
     ignored: list[str]
     """Some of the ignored paths that it is known to have changed."""
+    prompt_id: str | None = None
+    """The agent's id for the prompt, or empty if it gave none. None if it has no hooks."""
+
+    @property
+    def hooked(self) -> bool:
+        """Whether its tool calls are reported."""
+        return self.prompt_id is not None
+
+
+class Remark(StrEnum):
+    """Why undo names a path of a turn but leaves it. Users see all but the first."""
+
+    NOT_ITS_OWN = "not-its-own"
+    OUTSIDE = "outside"
+    NOT_CAPTURED = "not-captured"
+    EXCLUDED = "excluded"
+    GIT = "git"
 
 
 class Contents(Protocol):

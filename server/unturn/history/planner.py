@@ -37,7 +37,7 @@ class Plan(Struct):
     effects: list[list[Step]] = field(default_factory=list)
     """Each group's share of that."""
     conflicts: dict[str, Clash] = field(default_factory=dict)
-    unprotected: dict[str, Kind] = field(default_factory=dict)
+    unprotected: dict[str, str] = field(default_factory=dict)
     merged: set[str] = field(default_factory=set)
     forced: set[str] = field(default_factory=set)
     """Where a conflict was overruled, by force or with markers."""

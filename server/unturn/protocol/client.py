@@ -8,16 +8,8 @@ from collections.abc import Callable
 from unturn import __version__
 from unturn.errors import Failure, Result, io_failure
 from unturn.home import daemon_file, home, make_daemon_folder
-from unturn.protocol.channel import (
-    LARGEST_REQUEST,
-    Address,
-    Channel,
-    Message,
-    connect,
-    encode,
-    read_address,
-    receive,
-)
+from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, encode, receive
+from unturn.protocol.wire import offer, read_address
 
 OnProgress = Callable[[Message], None]
 
@@ -44,7 +36,7 @@ def call_and_hold(
         "progress": bool(on_progress),
     }
     try:
-        channel = _deliver(encode(request))
+        channel = deliver(encode(request))
     except Failure as failure:
         return failure.result(), None
     except OSError as error:
@@ -63,7 +55,7 @@ def call_and_hold(
 def daemon_status() -> Result:
     """Never starts one."""
     address = read_address()
-    if address and (channel := _offer(address, encode({"command": "ping"}))):
+    if address and (channel := offer(address, encode({"command": "ping"}))):
         channel.close()
         return {"ok": True, "running": True, "pid": address.pid, "version": address.version}
     return {"ok": True, "running": False, "pid": None}
@@ -72,7 +64,7 @@ def daemon_status() -> Result:
 def stop_daemon() -> Result:
     """Returns once it has finished what it was doing, and is gone."""
     address = read_address()
-    if address and (channel := _offer(address, encode({"command": "stop"}))):
+    if address and (channel := offer(address, encode({"command": "stop"}))):
         try:
             receive(channel)
         except (EOFError, OSError):
@@ -80,28 +72,16 @@ def stop_daemon() -> Result:
     return {"ok": True, "running": False, "pid": None}
 
 
-def _offer(address: Address, request: bytes) -> Channel | None:
-    """The daemon acknowledges a request before it acts, so None means that it is safe to retry."""
-    if channel := connect(address):
-        try:
-            channel.send_bytes(request)
-            receive(channel)
-        except (EOFError, OSError):
-            channel.close()
-            return None
-    return channel
-
-
-def _deliver(request: bytes) -> Channel:
-    if len(request) > LARGEST_REQUEST:
-        raise Failure("too-large", f"A request can have {LARGEST_REQUEST >> 20} MiB at most.")
+def deliver(request: bytes, limit: int = LARGEST_REQUEST) -> Channel:
+    if len(request) > limit:
+        raise Failure("too-large", f"A request can have {limit >> 20} MiB at most.")
     deadline = time.monotonic() + _START_SECONDS
     exit_status: Callable[[], int | None] | None = None
     while time.monotonic() < deadline:
         address = read_address()
         if address and _release(address.version) < _release(__version__):
             stop_daemon()
-        elif address and (channel := _offer(address, request)):
+        elif address and (channel := offer(address, request)):
             return channel
         status = exit_status() if exit_status else 0
         if status:

@@ -80,6 +80,13 @@ class Release(Request):
     discard: bool = option("--discard", None, "the command never started", default=False)
 
 
+class Pulse(Request):
+    """Close the turn of a `run --split` if it has been quiet for long enough."""
+
+    turn: int = option("", "TURN", "the run's first turn", required=True)
+    gap: float = option("", "SECONDS", "the quiet gap", required=True)
+
+
 class _Writing(Request):
     dry_run: bool = option(
         "--dry-run", None, "say what would happen; change nothing", default=False

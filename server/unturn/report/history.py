@@ -22,7 +22,7 @@ def begin(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
 def end(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
     lines = [_changed_files(result)]
     if uncertain := [*map(plain, result["uncertain"])]:
-        lines.append(f"Another turn was open too, and may have changed: {words.some(uncertain)}.")
+        lines.append(f"Somebody else may have changed: {words.some(uncertain)}.")
     title = "Unprotected, so undo will not put these back:"
     return lines + words.unprotected(result["unprotected"], title, paint)
 
@@ -80,7 +80,7 @@ def status(command: str, options: Json, result: Json, paint: Paint) -> list[str]
     if not result["store"]:
         return [
             f"No turn has been recorded in {workspace}.",
-            "`unturn run -- COMMAND` records one.",
+            "`unturn setup AGENT` connects an agent; `unturn run -- COMMAND` records one now.",
         ]
     rows = []
     for label, key in (("Undo", "undo"), ("Redo", "redo"), ("Open", "open")):

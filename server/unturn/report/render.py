@@ -1,6 +1,6 @@
 """Any result as lines of text. The first line can stand alone."""
 
-from unturn.report import history, restores, words
+from unturn.report import agents, history, restores, words
 from unturn.report.words import Json, Paint, plain
 
 _RENDERERS = {
@@ -15,6 +15,9 @@ _RENDERERS = {
     "blame": history.blame,
     "versions": history.versions,
     "trash": history.trash,
+    "setup": agents.setup,
+    "doctor": agents.doctor,
+    "daemon": agents.daemon,
 }
 
 

@@ -1,5 +1,7 @@
 """What an undo, a redo or a `restore` did."""
 
+import re
+
 from unturn.report import words
 from unturn.report.words import Json, Paint, plain
 
@@ -22,7 +24,7 @@ def travel(command: str, options: Json, result: Json, paint: Paint) -> list[str]
         lines = [
             paint("strong", f"{verb} {part}turns {numbers} (session {plain(result['session'])})")
         ]
-    if all(turn["empty"] for turn in turns):
+    if all(turn["empty"] for turn in turns) and not result["unprotected"]:
         lines.append(f"  {'This turn' if len(turns) == 1 else 'They'} changed no files.")
     elif not result["changed"] and not result["unprotected"]:
         lines.append("  No file needed to change.")
@@ -77,6 +79,13 @@ def _outcome(result: Json, dry_run: bool, paint: Paint) -> list[str]:
 
 def _lasting(turns: list[Json]) -> list[str]:
     lines = []
+    if others := sorted({plain(path) for turn in turns for path in turn["leftAlone"]}):
+        count = words.count(len(others), "file")
+        lines.append(f"Left alone, as somebody else's, changes to {count}: {words.some(others)}.")
+    ran = (command for turn in turns for command in turn["commands"] if not _only_looks(command))
+    if commands := [f"  $ {words.excerpt(command)}" for command in dict.fromkeys(ran)]:
+        more = [f"  and {len(commands) - 5:,} more; --json lists them all"] * (len(commands) > 5)
+        lines += ["Whatever else these commands did stays:", *commands[:5], *more]
     if ignored := sorted({plain(path) for turn in turns for path in turn["ignored"]}):
         lines.append(f"Changes to ignored files stay: {words.some(ignored)}.")
     if moved := sorted({plain(folder) for turn in turns for folder in turn["movedHeads"]}):
@@ -85,3 +94,11 @@ def _lasting(turns: list[Json]) -> list[str]:
             f"Git's HEAD was moved{where}: it, the commits and the index stay as they are."
         )
     return lines
+
+
+def _only_looks(command: str) -> bool:
+    """Not worth a mention. When in doubt, it is."""
+    looker = r"(ls|cat|head|tail|wc|grep|rg|pwd|cd|echo|sed -n|git (status|diff|log|show))( |$)"
+    parts = re.split(r"[|;&\n]+", command)
+    simple = not re.search(r"[>`]|[$<]\(", command)
+    return simple and all(re.match(looker, part.strip()) for part in parts if part.strip())

@@ -22,6 +22,8 @@ REASONS = {
     "ignored": "was ignored, so its earlier state is not stored",
     "excluded": "excluded in the settings",
     "moved-in": "moved here from a place that is not captured",
+    "outside": "outside the workspace",
+    "not-captured": "unturn could not capture before the agent wrote",
 }
 
 

@@ -13,7 +13,8 @@ import msgspec
 from unturn.errors import Failure
 from unturn.history.model import State
 
-FORMAT = 1
+FORMAT = 2
+"""Each format is the one before it, plus its `format-N.sql`."""
 
 T = TypeVar("T")
 
@@ -53,9 +54,9 @@ class Database:
             )
         self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA synchronous = NORMAL")
-        if version == 0:
-            schema = resources.files("unturn.store").joinpath("schema.sql").read_text()
-            self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+        for step in range(version + 1, FORMAT + 1):
+            schema = resources.files("unturn.store").joinpath(f"format-{step}.sql").read_text()
+            self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {step}; COMMIT;")
 
     def close(self) -> None:
         self._db.close()

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from unturn.history.model import Author, Change, Heads, Step, Turn, TurnState
+from unturn.history.model import Author, Change, Heads, Remark, Step, Turn, TurnState
 from unturn.history.work import Work, net_work
 from unturn.store.database import (
     Database,
@@ -29,21 +29,21 @@ class Journal:
 
     def add_turn(self, session: str, agent: str, prompt: str, started: int, heads: Heads) -> Turn:
         cursor = self._db.execute(
-            "INSERT INTO turn VALUES (NULL, ?, ?, ?, x'', 'open', ?, NULL, ?, ?, ?)",
+            "INSERT INTO turn VALUES (NULL, ?, ?, ?, x'', 'open', ?, NULL, ?, ?, ?, NULL)",
             (*map(pack_text, (session, agent, prompt)), started, *map(pack, (heads, heads, []))),
         )
         return self._turns("id = ?", cursor.lastrowid)[0]
 
     def save_turn(self, turn: Turn) -> None:
         self._db.execute(
-            "UPDATE turn SET reply = ?, state = ?, ended = ?, heads_after = ?, ignored = ?"
-            " WHERE id = ?",
+            "UPDATE turn SET prompt = ?, reply = ?, state = ?, ended = ?, heads_before = ?,"
+            " heads_after = ?, ignored = ?, prompt_id = ? WHERE id = ?",
             (
-                pack_text(turn.reply),
+                *map(pack_text, (turn.prompt, turn.reply)),
                 turn.state,
                 turn.ended,
-                pack(turn.heads_after),
-                pack(turn.ignored),
+                *map(pack, (turn.heads_before, turn.heads_after, turn.ignored)),
+                None if turn.prompt_id is None else pack_text(turn.prompt_id),
                 turn.id,
             ),
         )
@@ -51,6 +51,7 @@ class Journal:
     def discard_turn(self, turn: int) -> None:
         """Forget a turn that never got to run. What changed meanwhile was the user's."""
         self._db.execute("UPDATE change SET author = 'user', turn = NULL WHERE turn = ?", (turn,))
+        self._db.execute("DELETE FROM remark WHERE turn = ?", (turn,))
         self._db.execute("DELETE FROM turn WHERE id = ?", (turn,))
 
     def turn(self, number: int) -> Turn | None:
@@ -64,6 +65,10 @@ class Journal:
     def newest_number(self, session: str) -> int:
         """0 for a session that does not exist."""
         return self._db.value("SELECT max(id) FROM turn WHERE session = ?", pack_text(session)) or 0
+
+    def turn_of_prompt(self, session: str, prompt_id: str) -> Turn | None:
+        condition = "session = ? AND prompt_id = ? ORDER BY id DESC LIMIT 1"
+        return next(iter(self._turns(condition, *map(pack_text, (session, prompt_id)))), None)
 
     def open_turns(self) -> list[Turn]:
         return self._turns("state = 'open' ORDER BY id")
@@ -113,6 +118,29 @@ class Journal:
             ),
         )
 
+    def reassign(self, change: Change, author: Author | None) -> None:
+        """With no author, the change is dropped: another row stands for the same step."""
+        if author:
+            turn = None if author is Author.USER else change.turn
+            query = "UPDATE change SET author = ?, turn = ? WHERE id = ?"
+            self._db.execute(query, (author, turn, change.id))
+        else:
+            self._db.execute("DELETE FROM change WHERE id = ?", (change.id,))
+
+    def remark(self, turn: int, reason: Remark, paths: Iterable[str]) -> None:
+        rows = ((turn, reason, pack_text(path)) for path in paths)
+        self._db.executemany("REPLACE INTO remark VALUES (?, ?, ?)", rows)
+
+    def remarks(self, turn: int) -> list[tuple[str, Remark]]:
+        rows = self._db.execute("SELECT path, reason FROM remark WHERE turn = ?", (turn,))
+        return [(unpack_text(path), Remark(reason)) for path, reason in rows]
+
+    def last_change(self, turn: int) -> int | None:
+        """When the newest change of a turn was recorded."""
+        query = "SELECT time FROM change WHERE turn = ? ORDER BY id DESC LIMIT 1"
+        time: int | None = self._db.value(query, turn)
+        return time
+
     def work(self, turn: int) -> list[Work]:
         return net_work(self._changes("turn = ? ORDER BY id", turn))
 
@@ -152,7 +180,7 @@ class Journal:
 
 
 def _turn(row: tuple[Any, ...]) -> Turn:
-    number, *texts, state, started, ended, heads_before, heads_after, ignored = row
+    number, *texts, state, started, ended, heads_before, heads_after, ignored, prompt_id = row
     session, agent, prompt, reply = map(unpack_text, texts)
     return Turn(
         number,
@@ -166,6 +194,7 @@ def _turn(row: tuple[Any, ...]) -> Turn:
         unpack(heads_before, Heads),
         unpack(heads_after, Heads),
         unpack(ignored, list[str]),
+        None if prompt_id is None else unpack_text(prompt_id),
     )
 
 

@@ -49,6 +49,11 @@ class Restores:
         ).fetchone()
         return row and Activity(row[0], unpack_text(row[1]))
 
+    def after(self, session: str, restore: int) -> list[tuple[int, int]]:
+        """The id and time of each later undo and redo of a session."""
+        query = "SELECT id, time FROM restore WHERE session = ? AND id > ? ORDER BY id"
+        return self._db.execute(query, (pack_text(session), restore)).fetchall()
+
     def last_undone_session(self) -> str | None:
         """The session of the latest undo that has not been redone."""
         session = self._db.value(

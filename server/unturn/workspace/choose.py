@@ -1,6 +1,6 @@
 """Which changes an undo or a redo is about."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from unturn.errors import Failure
@@ -49,7 +49,14 @@ def to_undo(workspace: Workspace, request: Travel, session: str) -> list[Group]:
             raise nothing(request, why, "", session)
     elif not (turns := journal.standing_turns(session, most=request.steps or 1)):
         raise nothing(request, f"every turn of session {session} is undone", "", session)
-    return [Group(turn.id, backwards(journal.work(turn.id)), turn.heads_after) for turn in turns]
+    return [_backwards(workspace, turn) for turn in turns]
+
+
+def exactly(workspace: Workspace, numbers: Sequence[int], *, undoing: bool) -> list[Group]:
+    """These turns. A redo reverses what their undos did."""
+    if undoing:
+        return [_backwards(workspace, find_turn(workspace, number, None)) for number in numbers]
+    return [g for n in numbers for g in _reversals(workspace, workspace.restores.pieces(n))]
 
 
 def to_redo(workspace: Workspace, request: Travel, session: str) -> list[Group]:
@@ -86,6 +93,10 @@ def to_redo(workspace: Workspace, request: Travel, session: str) -> list[Group]:
 
 def redo_stack(workspace: Workspace, session: str, most: int = -1) -> list[int]:
     return workspace.restores.stack(session, workspace.journal.newest_number(session), most)
+
+
+def _backwards(workspace: Workspace, turn: Turn) -> Group:
+    return Group(turn.id, backwards(workspace.journal.work(turn.id)), turn.heads_after)
 
 
 def _forwards(workspace: Workspace, turn: Turn) -> Group:

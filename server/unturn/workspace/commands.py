@@ -1,26 +1,30 @@
 """Every open workspace, and the function that answers each request."""
 
-import contextlib
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from unturn.errors import Failure, Result
 from unturn.protocol import requests
+from unturn.protocol.events import Answer, Event
 from unturn.protocol.requests import Request
-from unturn.workspace import archive, choose, overview, recorder, travel, turns, writer
+from unturn.workspace import archive, choose, overview, split, travel, turns
 from unturn.workspace.locate import has_history, locate
 from unturn.workspace.lookup import unknown_session, unknown_turn
+from unturn.workspace.slot import Slot
 from unturn.workspace.workspace import Workspace, no_progress
 from unturn.worktree.reading import Progress
 from unturn.worktree.settings import load_settings, settings_files
+
+_WINDING_DOWN = 1.0
+"""Seconds that an agent gets to stop, before it counts as still at work."""
 
 HANDLERS: dict[type[Request], Callable[[Workspace, Any, str], Result]] = {
     requests.Begin: turns.begin,
     requests.Run: turns.begin,
     requests.End: turns.end,
-    requests.Release: turns.release,
+    requests.Release: split.release,
+    requests.Pulse: split.pulse,
     requests.Undo: travel.travel,
     requests.Redo: travel.travel,
     requests.Log: overview.log,
@@ -33,96 +37,72 @@ HANDLERS: dict[type[Request], Callable[[Workspace, Any, str], Result]] = {
 }
 
 
-class _Slot:
-    """One workspace, open or not, and the lock that makes one command at a time its writer."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.workspace: Workspace | None = None
-        self.used = time.monotonic()
-        self.settled = True
-
-    def close(self) -> None:
-        if self.workspace:
-            self.workspace.close()
-            self.workspace = None
-
-
 class Workspaces:
     def __init__(self) -> None:
-        self._slots: dict[str, _Slot] = {}
+        self._slots: dict[str, Slot] = {}
 
     def execute(self, request: Request, directory: str, progress: Progress = no_progress) -> Result:
         beginning = isinstance(request, requests.Begin)
+        root = directory
         if isinstance(request, requests.Release):
-            root = directory
             self._release(root, request.turn)
-        else:
+        elif not isinstance(request, requests.Pulse):
             root = locate(directory, beginning=beginning)
         if not has_history(root):
             if beginning or isinstance(request, requests.Status):
                 load_settings(settings_files(root))  # broken ones must not leave a store behind
             if not beginning:
                 return _without_history(request, root)
-        with self._ready(root, progress) as workspace:
-            return HANDLERS[type(request)](workspace, request, directory)
+        deadline = time.monotonic() + _WINDING_DOWN
+        while True:
+            try:
+                with self._slot(root).ready(progress) as workspace:
+                    return HANDLERS[type(request)](workspace, request, directory)
+            except Failure as failure:
+                if failure.code != "busy" or time.monotonic() > deadline:
+                    raise
+            time.sleep(_WINDING_DOWN / 10)
+
+    def hear(self, event: Event, root: str) -> Answer:
+        if event.kind == "session-start":
+            return Answer()
+        if not has_history(root):
+            if event.kind != "prompt" and not event.writes:
+                return Answer()
+            load_settings(settings_files(root))
+        return self._slot(root).hear(event)
+
+    def session_of(self, event: Event, root: str) -> str | None:
+        """None if the agent's session has no turn."""
+        if not has_history(root):
+            return None
+        with self._slot(root).ready(no_progress) as workspace:
+            session = workspace.sessions.by_alias(event.session)
+            return session.id if session else None
 
     def unsettled(self) -> dict[str, float]:
         """The workspaces that have background work left, and when each was last used."""
         return {root: slot.used for root, slot in self._slots.copy().items() if not slot.settled}
 
     def settle(self, root: str) -> None:
-        """Do what commands leave for later: the closing audit, and making their records durable."""
-        slot = self._slots[root]
-        with slot.lock:
-            slot.settled = True
-            if slot.workspace and has_history(root):
-                try:
-                    _catch_up(slot.workspace)
-                    slot.workspace.blobs.sync()
-                    slot.workspace.db.sync()
-                finally:
-                    slot.workspace.blobs.forget()
+        self._slots[root].settle()
 
     def close(self) -> None:
         for slot in self._slots.copy().values():
-            with slot.lock:
-                slot.close()
+            slot.close()
 
     def close_unused(self, seconds: float) -> None:
         for slot in self._slots.copy().values():
-            if time.monotonic() - slot.used > seconds and slot.lock.acquire(blocking=False):
-                try:
-                    if slot.workspace and not slot.workspace.running:
-                        slot.close()
-                finally:
-                    slot.lock.release()
+            if time.monotonic() - slot.used > seconds:
+                slot.close(only_if_idle=True)
+
+    def _slot(self, root: str) -> Slot:
+        return self._slots.get(root) or self._slots.setdefault(root, Slot(root))
 
     def _release(self, root: str, turn: int) -> None:
         """Whatever becomes of the request, the turn's command is no longer running."""
         if (slot := self._slots.get(root)) and (workspace := slot.workspace):
             workspace.running.discard(turn)
-
-    @contextlib.contextmanager
-    def _ready(self, root: str, progress: Progress) -> Iterator[Workspace]:
-        slot = self._slots.setdefault(root, _Slot())
-        with slot.lock:
-            if slot.workspace and not has_history(root):
-                slot.close()  # its store may have been deleted
-            workspace = slot.workspace = slot.workspace or Workspace(root)
-            workspace.progress = progress
-            try:
-                _catch_up(workspace)
-                yield workspace
-            finally:
-                workspace.progress = no_progress
-                workspace.blobs.forget()
-                slot.used, slot.settled = time.monotonic(), False
-
-
-def _catch_up(workspace: Workspace) -> None:
-    writer.recover(workspace)
-    recorder.audit(workspace)
 
 
 def _without_history(request: Request, root: str) -> Result:
@@ -131,7 +111,7 @@ def _without_history(request: Request, root: str) -> Result:
         raise unknown_session(session)
     if number := getattr(request, "turn", None) or getattr(request, "to", None):
         raise unknown_turn(number)
-    hint = "`unturn run -- COMMAND` records one."
+    hint = "`unturn setup AGENT` connects an agent; `unturn run -- COMMAND` records one now."
     match request:
         case requests.Travel():
             raise choose.nothing(request, f"no turn has been recorded in {root}", hint)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from unturn.history.model import ABSENT, Kind, Step, Turn
+from unturn.history.calls import Call, Outcome
+from unturn.history.model import ABSENT, Kind, Remark, Step, Turn
 from unturn.history.renames import find_renames
 from unturn.history.work import net_steps, uncaptured, worth_listing
 from unturn.workspace.workspace import Workspace
@@ -27,13 +28,27 @@ def brief(turn: Turn) -> Json:
     }
 
 
-def lasting_effects(turn: Turn) -> Json:
+def lasting_effects(workspace: Workspace, turn: Turn) -> Json:
     """What the turn is known to have done that undo leaves as it is."""
     before, after = turn.heads_before, turn.heads_after
     moved = [
         folder or "." for folder in before if after.get(folder, before[folder]) != before[folder]
     ]
-    return {"ignored": turn.ignored, "movedHeads": moved}
+    calls = workspace.calls.writing(turn.id)
+    ran = (call.command for call in calls if call.command and call.outcome is not Outcome.DENIED)
+    remarks = workspace.journal.remarks(turn.id)
+    return {
+        "ignored": turn.ignored,
+        "movedHeads": moved,
+        "commands": [*dict.fromkeys(ran)],
+        "leftAlone": [path for path, reason in remarks if reason is Remark.NOT_ITS_OWN],
+    }
+
+
+def gaps(workspace: Workspace, turn: int) -> dict[str, str]:
+    """What a turn's tools wrote that was not captured, with the reasons."""
+    remarks = workspace.journal.remarks(turn)
+    return {path: reason for path, reason in remarks if reason is not Remark.NOT_ITS_OWN}
 
 
 def in_full(workspace: Workspace, turn: Turn) -> Json:
@@ -42,8 +57,14 @@ def in_full(workspace: Workspace, turn: Turn) -> Json:
         "reply": turn.reply,
         "files": [file_entry(step) for step in worth_listing(steps)],
         "uncertain": sorted({run.path for run in work if run.uncertain}),
-        "unprotected": unprotected(_unprotected_in(steps)),
+        "unprotected": unprotected(_unprotected_in(steps) | gaps(workspace, turn.id)),
+        "tools": [_call_entry(call) for call in workspace.calls.of(turn.id)],
     }
+
+
+def _call_entry(call: Call) -> Json:
+    subject = {"command": call.command} if call.command else {"paths": call.paths}
+    return {"name": call.tool, "outcome": call.outcome, **subject}
 
 
 def file_entry(step: Step) -> Json:
@@ -69,7 +90,7 @@ def _unprotected_in(steps: Sequence[Step]) -> dict[str, Kind]:
     return reasons
 
 
-def unprotected(reasons: Mapping[str, Kind]) -> list[Json]:
+def unprotected(reasons: Mapping[str, str]) -> list[Json]:
     return [{"path": path, "reason": reasons[path]} for path in sorted(reasons)]
 
 

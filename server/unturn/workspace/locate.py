@@ -4,6 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
+from unturn import durable
 from unturn.errors import Failure, no_such_folder
 from unturn.home import home
 from unturn.worktree.git import git_folder
@@ -21,6 +22,13 @@ def marker_of(root: str) -> str:
 
 def has_history(root: str) -> bool:
     return os.path.exists(marker_of(root))
+
+
+def found(root: str) -> None:
+    """Give a workspace, whose store is open, a history."""
+    if not has_history(root):
+        Path(marker := marker_of(root)).write_bytes(os.fsencode(root))
+        durable.sync([marker, str(store_of(root)), str(store_of(root).parent)])
 
 
 def locate(directory: str, *, beginning: bool) -> str:

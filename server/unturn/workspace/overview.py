@@ -19,7 +19,7 @@ _DEFAULT_LIMIT = 100
 
 
 def _update_open_turns(workspace: Workspace) -> None:
-    if workspace.journal.open_turns():
+    if workspace.at_work():
         recorder.catch_up(workspace)
 
 
@@ -32,7 +32,7 @@ def log(workspace: Workspace, request: Log, directory: str) -> Result:
     text = (request.grep or "").casefold()
 
     def matches(turn: Turn) -> bool:
-        if request.session not in (None, turn.session):
+        if request.session is not None and turn.session != session:
             return False
         if text not in turn.prompt.casefold() and text not in turn.reply.casefold():
             return False
@@ -70,7 +70,7 @@ def diff(workspace: Workspace, request: Diff, directory: str) -> Result:
         for path, step in listed.items()
     ]
     result = {"ok": True, "session": turn.session, "turn": turn.id, "files": files}
-    result["unprotected"] = describe.unprotected(left_out)
+    result["unprotected"] = describe.unprotected(left_out | describe.gaps(workspace, turn.id))
     if request.stat:
         return result | {"lines": describe.line_counts(workspace, listed.values(), thorough=True)}
 
@@ -95,10 +95,12 @@ def status(workspace: Workspace, request: Status, directory: str) -> Result:
     undo = [describe.in_full(workspace, turn) for turn in journal.standing_turns(session, most=1)]
     redo = [
         describe.in_full(workspace, find_turn(workspace, number, None))
-        for restore in redo_stack(workspace, request.session or redo_session(workspace), 1)
+        for restore in redo_stack(
+            workspace, session if request.session else redo_session(workspace), 1
+        )
         for number in workspace.restores.turns_undone_by(restore)
     ]
-    unprotected = {
+    unprotected: dict[str, str] = {
         p: kind for p, kind in tracker.manifest.uncaptured.items() if kind is not Kind.GIT
     }
     unprotected |= {each["path"]: each["reason"] for turn in undo for each in turn["unprotected"]}

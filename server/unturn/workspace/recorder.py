@@ -1,17 +1,19 @@
-"""Write captures into the journal, and decide who made each change."""
+"""Write captures into the journal, and repair it where the watcher missed something."""
 
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
-from unturn.history.model import ABSENT, Author, Step, Turn
+from unturn.errors import Failure
+from unturn.history.model import ABSENT, Author, Turn
 from unturn.history.work import net_steps
+from unturn.workspace.attribution import attribute
 from unturn.workspace.workspace import Workspace
+from unturn.worktree.dating import CLOCK_TICK
 from unturn.worktree.tracker import Capture, Depth
 
 _MOST_IGNORED = 10
 _MOST_PREPARED = 100
-_CLOCK_TICK = 20_000_000
 
 
 class _OwedAudit(Struct):
@@ -21,22 +23,54 @@ class _OwedAudit(Struct):
     """None if the boundary was itself a scan, which leaves nothing to repair."""
 
 
-def record(workspace: Workspace, what: Depth | Collection[str]) -> Capture:
-    """Capture. What changed belongs to the open turn, or to the user if there is none."""
-    turns = workspace.journal.open_turns()
-    since = min((turn.started for turn in turns), default=None)
-    first = not workspace.db.note("captured", bool)
-    with workspace.tracker.capture(what, since, workspace.progress, first) as capture:
+def record(
+    workspace: Workspace, what: Depth | Collection[str], also: Collection[str] = ()
+) -> Capture:
+    """Capture, and give what changed to those who were at work."""
+    turns, tracker, first = workspace.at_work(), workspace.tracker, not workspace.captured
+    writing = [
+        turn
+        for turn in turns
+        if not turn.hooked or workspace.calls.in_play(turn.id, tracker.last_look + 1)
+    ]
+    since = None if first else min((turn.started for turn in writing), default=None)
+    with tracker.capture(what, since, workspace.progress, first, also) as capture:
         if capture.updates or capture.ignored or first:
             with workspace.db.transaction():
                 _save(workspace, capture)
-                _attribute(workspace, capture.steps, turns)
-                for turn in turns if capture.ignored else ():
+                attribute(workspace, capture.steps, turns, capture.dating.when)
+                for turn in writing if capture.ignored else ():
                     turn.ignored = sorted({*turn.ignored, *capture.ignored})[:_MOST_IGNORED]
                     workspace.journal.save_turn(turn)
                 if first:
                     workspace.db.set_note("captured", True)
+    workspace.captured = True
     return capture
+
+
+def reveal(workspace: Workspace, paths: Collection[str]) -> None:
+    """Capture what has just been pinned. Coming into view is nobody's change."""
+    with (
+        workspace.tracker.capture(paths, None, workspace.progress, False) as capture,
+        workspace.db.transaction(),
+    ):
+        _save(workspace, capture)
+        attribute(workspace, capture.steps, [], None)
+
+
+def opening_scan(workspace: Workspace, *, strict: bool = True) -> bool:
+    """Make the scan that a prompt has left for later, if it is still owed."""
+    if not workspace.prompted or workspace.tracker.last_scan > workspace.prompted:
+        workspace.prompted = 0
+        return False
+    try:
+        workspace.read_settings(strict=True)
+    except Failure:
+        if strict:
+            raise
+        return False
+    record(workspace, Depth.SCAN)
+    return True
 
 
 def catch_up(workspace: Workspace) -> None:
@@ -47,17 +81,6 @@ def catch_up(workspace: Workspace) -> None:
 def _save(workspace: Workspace, capture: Capture) -> None:
     workspace.save_manifest(capture.updates)
     workspace.journal.append(capture.released, Author.USER, workspace.now())
-
-
-def _attribute(
-    workspace: Workspace, steps: Sequence[Step], turns: Sequence[Turn], *, certain: bool = True
-) -> None:
-    now = workspace.now()
-    if not turns:
-        workspace.journal.append(steps, Author.USER, now)
-    author = Author.TURN if certain and len(turns) == 1 else Author.UNCERTAIN
-    for turn in turns:
-        workspace.journal.append(steps, author, now, turn=turn.id)
 
 
 def owe_audit(workspace: Workspace, turns: Sequence[Turn], capture: Capture) -> None:
@@ -89,7 +112,7 @@ def _repair(workspace: Workspace, earlier: Sequence[Turn], boundary: int) -> Non
         workspace.db.transaction(),
     ):
         # File times lag by up to a tick. Only events can tell the two sides of the boundary apart.
-        boundary -= 0 if capture.watched else _CLOCK_TICK
+        boundary -= 0 if capture.watched else CLOCK_TICK
         missed, undated, later = [], [], []
         for step in capture.steps:
             date = capture.unreported.get(step.path)
@@ -100,7 +123,7 @@ def _repair(workspace: Workspace, earlier: Sequence[Turn], boundary: int) -> Non
             else:
                 later.append(step)
         _save(workspace, capture)
-        _attribute(workspace, missed, earlier)
-        _attribute(workspace, undated, earlier, certain=False)
-        _attribute(workspace, later, workspace.journal.open_turns())
+        attribute(workspace, missed, earlier, capture.dating.when)
+        attribute(workspace, undated, earlier, None)
+        attribute(workspace, later, workspace.at_work(), capture.dating.when)
         workspace.db.set_note("audit", None)

@@ -5,21 +5,24 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from unturn.errors import Failure, Result
-from unturn.history.model import ABSENT, Step, Turn, TurnState
+from unturn.errors import Result
+from unturn.history.model import ABSENT, Step, Turn, TurnState, within
 from unturn.history.planner import Plan, plan
 from unturn.history.resolve import OnConflict
 from unturn.history.selection import Group, Mark, Piece, move_marks, only_hunk, only_paths
 from unturn.history.work import Work, state_of
 from unturn.protocol.requests import Travel, Undo
-from unturn.workspace import choose, describe, recorder, turns, writer
+from unturn.workspace import choose, describe, liveness, recorder, tool_calls, turns, writer
 from unturn.workspace.lookup import find_path, find_turn
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.tracker import Depth
 from unturn.worktree.view import View
 
 
-def travel(workspace: Workspace, request: Travel, directory: str) -> Result:
+def travel(
+    workspace: Workspace, request: Travel, directory: str, only: Sequence[int] = ()
+) -> Result:
+    """`only` has the turns, in the order to take them, if the request does not choose them."""
     undoing = isinstance(request, Undo)
     session = choose.session_of(workspace, request)
     places = [find_path(workspace, directory, path) for path in request.paths]
@@ -27,8 +30,11 @@ def travel(workspace: Workspace, request: Travel, directory: str) -> Result:
     still_open = _catch_up(workspace, session)
 
     view = workspace.view()
-    groups = (choose.to_undo if undoing else choose.to_redo)(workspace, request, session)
-    opened = {turn.id for turn in still_open}
+    if only:
+        groups = choose.exactly(workspace, only, undoing=undoing)
+    else:
+        groups = (choose.to_undo if undoing else choose.to_redo)(workspace, request, session)
+    opened = {turn.id for turn in still_open if not turn.hooked}
     groups = [replace(g, heads=view.heads()) if g.turn in opened else g for g in groups]
     if places:
         groups = _narrow(workspace, request, session, groups, places, view)
@@ -38,6 +44,9 @@ def travel(workspace: Workspace, request: Travel, directory: str) -> Result:
     planned = plan(groups, view, workspace.blobs, on_conflict, request.name)
 
     chosen = {group.turn: find_turn(workspace, group.turn, None) for group in groups}
+    for number in chosen:
+        gaps = describe.gaps(workspace, number).items()
+        planned.unprotected |= {p: why for p, why in gaps if not places or within(p, places)}
     work = {number: workspace.journal.work(number) for number in chosen}
     moved = [run for g in groups for run in move_marks(work[g.turn], g.deltas, workspace.blobs)]
     whole = TurnState.UNDONE if undoing else TurnState.APPLIED
@@ -45,8 +54,11 @@ def travel(workspace: Workspace, request: Travel, directory: str) -> Result:
 
     def note(time: int) -> int:
         for turn in still_open:
+            for call in tool_calls.cut_short(workspace, turn, None):
+                workspace.calls.save(call)
             turns.close(workspace, turn)
         for number, state in states.items():
+            workspace.calls.take_doubts(number)  # marks refer to its changes as they are now
             workspace.journal.save_turn(replace(find_turn(workspace, number, None), state=state))
         workspace.journal.save_standing(moved)
         epoch = workspace.journal.newest_number(session)
@@ -70,7 +82,9 @@ def travel(workspace: Workspace, request: Travel, directory: str) -> Result:
     )
     result["details"] = [
         describe.brief(turn)
-        | describe.lasting_effects(replace(turn, heads_after=view.heads()) if n in opened else turn)
+        | describe.lasting_effects(
+            workspace, replace(turn, heads_after=view.heads()) if n in opened else turn
+        )
         | {"state": states[n], "empty": not work[n]}
         for n, turn in chosen.items()
     ]
@@ -79,14 +93,16 @@ def travel(workspace: Workspace, request: Travel, directory: str) -> Result:
 
 def _catch_up(workspace: Workspace, session: str) -> list[Turn]:
     """Capture the session's open turns, which the restore will close."""
+    if workspace.splits:
+        recorder.catch_up(workspace)
     still_open = [turn for turn in workspace.journal.open_turns() if turn.session == session]
     for turn in still_open:
-        if turn.id in workspace.running:
-            message = f"The command of turn {turn.id} is still running."
-            raise Failure("busy", message, "Let it finish, or stop it.")
+        liveness.refuse_if_at_work(workspace, turn)
     if not still_open:
         return []
     recorder.record(workspace, Depth.SCAN)
+    for turn in still_open:
+        tool_calls.give_up_on_stale(workspace, turn)
     return [find_turn(workspace, turn.id, None) for turn in still_open]
 
 

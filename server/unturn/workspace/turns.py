@@ -3,21 +3,19 @@
 import os
 import sys
 import time
-from pathlib import Path
 
-from unturn import durable
 from unturn.errors import Failure, Result
 from unturn.history.model import Turn, TurnState
 from unturn.protocol.requests import Begin, End, Release, Run
 from unturn.workspace import describe, recorder
-from unturn.workspace.locate import has_history, marker_of
-from unturn.workspace.lookup import DEFAULT_SESSION, find_session
+from unturn.workspace.locate import found, marker_of
+from unturn.workspace.lookup import find_session, known_as, own_session
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.tracker import Depth
 
 
 def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
-    session = request.session or DEFAULT_SESSION
+    session = known_as(workspace, request.session) if request.session else own_session(workspace)
     workspace.read_settings(strict=True)
     started = workspace.now()
     recorder.record(workspace, Depth.SCAN)
@@ -25,9 +23,7 @@ def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
     workspace.blobs.sync()
     heads = workspace.tracker.heads()
     is_run = isinstance(request, Run)
-    if not has_history(workspace.root):
-        Path(marker := marker_of(workspace.root)).write_bytes(os.fsencode(workspace.root))
-        durable.sync([marker, str(workspace.store), str(workspace.store.parent)])
+    found(workspace.root)
     with workspace.db.transaction(durable=True):
         for turn in workspace.journal.open_turns():
             # Two commands that run side by side both stay open: either may make the next change.
@@ -53,13 +49,14 @@ def _let_file_clock_reach(moment: int) -> None:
 
 def end(workspace: Workspace, request: End, directory: str) -> Result:
     session = find_session(workspace, request.session)
-    everywhere = workspace.journal.open_turns()
+    # A turn that hooks opened is ended here only if its session is named.
+    everywhere = [t for t in workspace.journal.open_turns() if request.session or not t.hooked]
     turns = [turn for turn in everywhere if turn.session == session]
     if not turns and request.session is None:
         turns = everywhere
     if not turns:
         raise no_open_turn()
-    return _finish(workspace, turns[-1].id, request.reply)
+    return finish(workspace, turns[-1].id, request.reply)
 
 
 def no_open_turn() -> Failure:
@@ -73,7 +70,7 @@ def release(workspace: Workspace, request: Release, directory: str) -> Result:
     if turn.state is not TurnState.OPEN:
         return _summary(workspace, turn)
     if not request.discard:
-        return _finish(workspace, turn.id, "")
+        return finish(workspace, turn.id, "")
     with workspace.db.transaction():
         workspace.journal.discard_turn(turn.id)
     if not workspace.journal.newest_turn():
@@ -81,7 +78,7 @@ def release(workspace: Workspace, request: Release, directory: str) -> Result:
     return {"ok": True}
 
 
-def _finish(workspace: Workspace, number: int, reply: str) -> Result:
+def finish(workspace: Workspace, number: int, reply: str) -> Result:
     workspace.read_settings()
     capture = recorder.record(workspace, Depth.WATCHED)
     turns = workspace.journal.open_turns()
@@ -96,8 +93,14 @@ def _finish(workspace: Workspace, number: int, reply: str) -> Result:
 def close(workspace: Workspace, turn: Turn) -> None:
     """Call this in a transaction, just after a capture."""
     turn.state, turn.ended = TurnState.APPLIED, workspace.now()
-    turn.heads_after = workspace.tracker.heads()
+    if not turn.hooked:  # or else its last call has set them
+        turn.heads_after = workspace.tracker.heads()
     workspace.journal.save_turn(turn)
+    workspace.agents.pop(turn.id, None)
+    pins = workspace.db.note("pins", set[str])
+    if pins and not any(other.hooked for other in workspace.journal.open_turns()):
+        workspace.db.set_note("pins", None)
+        workspace.tracker.unpin()
 
 
 def _summary(workspace: Workspace, turn: Turn) -> Result:

@@ -2,14 +2,17 @@
 
 import functools
 import time
+from dataclasses import dataclass
 
 from unturn.errors import Failure
-from unturn.history.model import Kind
+from unturn.history.model import Kind, Turn
 from unturn.store.blobs import Blobs
+from unturn.store.calls import Calls
 from unturn.store.database import Database
 from unturn.store.differences import Differences
 from unturn.store.journal import Journal
 from unturn.store.restores import Restores
+from unturn.store.sessions import Sessions
 from unturn.workspace.locate import store_of
 from unturn.worktree.manifest import Manifest, Updates
 from unturn.worktree.reading import Progress
@@ -22,6 +25,17 @@ def no_progress(doing: str, done: int, total: int | None) -> None:
     """For work that nobody is waiting for."""
 
 
+@dataclass
+class Split:
+    """A `run --split`."""
+
+    waiting: Turn
+    """The turn that the next change will open. Its id is the first turn's, negated."""
+    turn: int | None
+    """Its open turn, once there is one."""
+    last: int | None = None
+
+
 class Workspace:
     def __init__(self, root: str) -> None:
         self.root = root
@@ -32,17 +46,43 @@ class Workspace:
         self.blobs = Blobs(self.store)
         self.journal = Journal(self.db)
         self.restores = Restores(self.db)
+        self.sessions = Sessions(self.db)
+        self.calls = Calls(self.db)
         self.differences = Differences(self.db, self.blobs)
         self.progress: Progress = no_progress
         self.running: set[int] = set()
         """The open turns whose `run` is known to be alive."""
+        self.agents: dict[int, int] = {}
+        """The open turns whose agent will report their end, with its process."""
+        self.splits: dict[int, Split] = {}
+        self.prompted = 0
+        """When a hook last opened a turn. No tool may write before a scan that began after that."""
+        self.captured = bool(self.db.note("captured", bool))
         self._settings_files = settings_files(root)
         self._settings = self.db.note("settings", Settings) or Settings()
         self._clock = 0
 
     @functools.cached_property
     def tracker(self) -> Tracker:
-        return Tracker(self.root, Manifest(self.db.manifest()), self.blobs, self._settings)
+        pins = self.db.note("pins", set[str]) or set()
+        return Tracker(self.root, Manifest(self.db.manifest()), self.blobs, self._settings, pins)
+
+    def at_work(self) -> list[Turn]:
+        """The turns that can get a change: the open ones, and those that wait for one."""
+        waiting = [split.waiting for split in self.splits.values() if not split.turn]
+        return self.journal.open_turns() + waiting
+
+    def open_if_waiting(self, number: int) -> int:
+        if number > 0:
+            return number
+        split = self.splits[-number]
+        if not split.turn:
+            turn, heads = split.waiting, self.tracker.heads()
+            split.turn = self.journal.add_turn(
+                turn.session, turn.agent, turn.prompt, turn.started, heads
+            ).id
+            self.running.add(split.turn)
+        return split.turn
 
     def close(self) -> None:
         if "tracker" in vars(self):

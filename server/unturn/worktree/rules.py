@@ -1,7 +1,7 @@
 """Which paths are captured: what git would track or show, as adjusted by the settings."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from unturn.history.model import Kind, ancestors, child, name, parent
@@ -37,8 +37,12 @@ class _Scope(NamedTuple):
 class Rules:
     """Reads ignore files as they are needed. Once `outdated`, it must be replaced."""
 
-    def __init__(self, root: str, settings: Settings, repositories: Repositories) -> None:
+    def __init__(
+        self, root: str, settings: Settings, repositories: Repositories, pins: Container[str] = ()
+    ) -> None:
+        """`pins` are captured although they are ignored; a folder's other entries are not."""
         self.settings = settings
+        self._pins = pins
         self._root = root
         self._repositories = repositories
         self._exclude = Patterns(map(os.fsencode, settings.exclude))
@@ -51,7 +55,7 @@ class Rules:
 
     def verdict(self, path: str, is_folder: bool) -> Kind | None:
         """Why an entry of a captured folder is not captured, or None if it is."""
-        if kind := self.forbids(path, is_folder):
+        if (kind := self.forbids(path, is_folder)) or path in self._pins:
             return kind
         raw = os.fsencode(path)
         entry = raw.rpartition(b"/")[2]
@@ -80,6 +84,11 @@ class Rules:
         """As `forbids`, for a file that is not there, in folders that may not be either."""
         above = (self.forbids(folder, True) for folder in ancestors(path))
         return self.forbids(path, False) or next(filter(None, above), None)
+
+    def in_the_way(self, path: str) -> list[str]:
+        """What must be pinned for a file to be captured, whether or not it is there."""
+        places = reversed([path, *ancestors(path)])
+        return [place for place in places if self.verdict(place, place != path) is Kind.IGNORED]
 
     def forget(self, folder: str) -> None:
         """Read the rules of a folder afresh, because it is a new one."""

@@ -14,13 +14,13 @@ from unturn.history.model import (
     Heads,
     Kind,
     Step,
-    ancestors,
     name,
     parent,
     within,
 )
 from unturn.home import home
 from unturn.worktree import files
+from unturn.worktree.dating import Dating
 from unturn.worktree.git import Repositories
 from unturn.worktree.manifest import Entry, Manifest, Updates
 from unturn.worktree.reading import Progress, Store, read_findings
@@ -54,17 +54,24 @@ class Capture(Struct):
     """In an audit: the steps for which no event came, and the latest that each can have been."""
     watched: bool
     """Whether events should have come for all steps."""
+    dating: Dating
 
 
 class Tracker:
-    def __init__(self, root: str, manifest: Manifest, store: Store, settings: Settings) -> None:
+    def __init__(
+        self, root: str, manifest: Manifest, store: Store, settings: Settings, pins: set[str]
+    ) -> None:
         self.manifest = manifest
+        self.pins = pins
+        """Captured for now, although ignored."""
+        self.last_look = self.last_scan = 0
+        """When the last capture of the whole tree began, and the last that was a scan."""
         self.scan_reason: str | None = None
         """Why the watcher was last passed over."""
         self._root = root
         self._store = store
         self._repositories = Repositories(root)
-        self.rules = Rules(root, settings, self._repositories)
+        self.rules = Rules(root, settings, self._repositories, pins)
         self._private = _relative(os.path.realpath(home()), root)
         self._watcher: Watcher | None = None
         self._unwatchable = "macOS drops events silently" if sys.platform == "darwin" else None
@@ -83,6 +90,15 @@ class Tracker:
             self._watcher.stop()
             self._watcher = None
 
+    def still(self) -> bool:
+        """Whether a capture would be pointless, as far as the watcher has heard."""
+        return bool(self._watcher and not self._scan_owed and self._watcher.silent())
+
+    def unpin(self) -> None:
+        """The next scan lets go of what is ignored."""
+        self._held |= self.pins
+        self.pins.clear()
+
     def configure(self, settings: Settings) -> None:
         if settings != self.rules.settings:
             self._renew_rules(settings)
@@ -94,11 +110,17 @@ class Tracker:
 
     @contextlib.contextmanager
     def capture(
-        self, what: Depth | Collection[str], since: int | None, progress: Progress, first: bool
+        self,
+        what: Depth | Collection[str],
+        since: int | None,
+        progress: Progress,
+        first: bool,
+        also: Collection[str] = (),
     ) -> Iterator[Capture]:
         """Store what changed. The manifest follows only if the caller's block succeeds.
 
         `since` is when the turn under way began. In the `first` capture nothing counts as a change.
+        `also` has paths to look at whatever the watcher says.
         """
         try:
             started = time.time_ns()
@@ -107,7 +129,8 @@ class Tracker:
                 scan = what is not Depth.WATCHED or not watched
             else:
                 report, watched, scan = Report(set(what)), False, False
-            survey, scan = self._survey(report.paths, scan, since is not None, progress, first)
+            paths = report.paths.union(also)
+            survey, scan = self._survey(paths, scan, since is not None, progress, first)
             findings, limit = survey.findings.values(), self.rules.settings.max_file_size
             read_findings(self._root, findings, limit, self._repositories, self._store, progress)
             steps = self._steps(survey.findings, report, since)
@@ -119,13 +142,17 @@ class Tracker:
                 scan,
                 {},
                 watched,
+                Dating(self._root, steps, report.heard, self.last_look, self.last_scan, started),
             )
             if what is Depth.AUDIT and steps:
                 self._audit(capture, report)
             yield capture
             self.manifest.update(capture.updates)
             self._held = survey.held if scan else self._held | survey.held
+            if isinstance(what, Depth):
+                self.last_look = started
             if scan:
+                self.last_scan = started
                 self._verdicts_doubted = False
                 self._scan_owed = self._watcher is None
         except BaseException:
@@ -210,7 +237,7 @@ class Tracker:
         return survey, scan
 
     def _renew_rules(self, settings: Settings) -> None:
-        self.rules = Rules(self._root, settings, self._repositories)
+        self.rules = Rules(self._root, settings, self._repositories, self.pins)
         self._scan_owed = self._verdicts_doubted = True
 
     def _steps(
@@ -237,14 +264,8 @@ class Tracker:
 
     def _audit(self, capture: Capture, report: Report) -> None:
         # Dated before any cookie is written, which may itself change a folder's time.
-        moved = {step.path for step in capture.steps}
-        dates = {
-            path: max(
-                map(self._last_change, [path, *(up for up in ancestors(path) if up in moved)])
-            )
-            for path in moved
-            if not within(path, report.paths)
-        }
+        unheard = (step.path for step in capture.steps if not within(step.path, report.paths))
+        dates = {path: capture.dating.latest(path) for path in unheard}
         watcher = self._watcher if capture.watched else None
         missed = watcher.unreported(dates, _PATIENCE) if watcher else None
         capture.watched &= missed is not None
@@ -252,15 +273,6 @@ class Tracker:
         if capture.watched and capture.unreported:
             self.scan_reason = "the watcher missed a change"
             self.stop_watching()
-
-    def _last_change(self, path: str) -> int:
-        """For something that is gone, the last change of the nearest folder that is not."""
-        for place in (path, *ancestors(path), ""):
-            with contextlib.suppress(OSError):
-                return files.facts(
-                    files.stamp_of(os.lstat(os.path.join(self._root, place)))
-                ).changed
-        return time.time_ns()
 
 
 def _entry(finding: Finding, started: int) -> Entry | None:

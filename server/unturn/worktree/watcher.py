@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from watchdog import events
 from watchdog.observers import Observer
 
-from unturn.history.model import name, within
+from unturn.history.model import When, name, within
 from unturn.worktree.files import is_own_name, own_name
 
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -39,6 +39,8 @@ if sys.platform == "linux":
 
 class Report(Struct):
     paths: set[str] = field(default_factory=set)
+    heard: dict[str, When] = field(default_factory=dict)
+    """When each path's first and last event came."""
     moves: list[tuple[str, str]] = field(default_factory=list)
     moved_folders: set[str] = field(default_factory=set)
     """Both ends. watchdog may silently stop watching below them."""
@@ -78,6 +80,9 @@ class Watcher(events.FileSystemEventHandler):
         alive = self._late_in_a_row < 2 and all(thread.is_alive() for thread in threads)
         return alive and self._identity == self._root_identity()
 
+    def silent(self) -> bool:
+        return self._report == Report() and self.healthy()
+
     def drain(self, patience: float | None) -> Report:
         """Everything since the last call: up to this moment or, with no `patience`, so far."""
         late = patience is not None and not self._barrier(patience)
@@ -115,6 +120,9 @@ class Watcher(events.FileSystemEventHandler):
                 report.lost = True
                 return
             report.paths.update(paths)
+            now = When(moment := time.time_ns(), moment)
+            for path in paths:
+                report.heard[path] = When(report.heard.get(path, now).first, moment)
             if destination and event.is_directory:
                 report.moved_folders.update(paths)
             elif len(paths) == 2:

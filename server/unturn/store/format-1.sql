@@ -40,7 +40,7 @@ CREATE TABLE restore (
 );
 CREATE INDEX restore_stack ON restore (session, epoch, id) WHERE verb = 'undo';
 
--- The journal proper. Only `standing` is ever updated.
+-- The journal proper. Only `standing`, and an author that was in doubt, are ever updated.
 CREATE TABLE change (
     id INTEGER PRIMARY KEY,
     path BLOB NOT NULL,

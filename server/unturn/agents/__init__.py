@@ -1,0 +1,1 @@
+"""What differs between coding agents: their events, their answers and their settings."""

@@ -1,0 +1,236 @@
+"""The start and end of an agent's tool calls. Each one that writes lies between two captures."""
+
+import contextlib
+import os
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from unturn.history.authorship import LONGEST_CALL
+from unturn.history.calls import Call, Outcome, Role
+from unturn.history.model import Remark, Turn
+from unturn.protocol.events import Event
+from unturn.workspace import attribution, recorder
+from unturn.workspace.lookup import relative_to
+from unturn.workspace.workspace import Workspace
+from unturn.worktree import files
+from unturn.worktree.dating import CLOCK_TICK
+from unturn.worktree.tracker import Capture, Depth
+
+_SECOND = 10**9
+_ECHO = 2 * _SECOND
+"""Within this time, a second start that has no id and looks the same is the same event."""
+
+
+def find(workspace: Workspace, turn: Turn, event: Event) -> Call | None:
+    """The call that `event` is about."""
+    if event.call:
+        return workspace.calls.find(turn.id, event.call)
+    recent = workspace.calls.writing(turn.id, event.time - _ECHO)
+    calls = [call for call in recent if call.tool == event.tool]
+    described = _describe(workspace, turn, event)
+    alike = [c for c in calls if (c.command, c.paths) == (described.command, described.paths)]
+    unended = [call for call in alike or calls if call.ended is None]
+    if event.kind == "tool-start":
+        unended = [c for c in unended if c in alike and event.time - c.started < _ECHO]
+    elif not unended:
+        return alike[-1] if alike else None
+    return unended[-1] if unended else None
+
+
+def start(workspace: Workspace, turn: Turn, event: Event) -> None:
+    if not event.writes:
+        if not (event.call and workspace.calls.find(turn.id, event.call)):
+            workspace.calls.save(
+                _ended(_describe(workspace, turn, event), Outcome.DONE, event.time)
+            )
+        return
+    known = find(workspace, turn, event)
+    call = known or _describe(workspace, turn, event)
+    if event.late:
+        with workspace.db.transaction():
+            workspace.calls.save(_ended(call, Outcome.UNGUARDED, event.time))
+            workspace.journal.remark(turn.id, Remark.NOT_CAPTURED, call.paths or ["."])
+    if event.late or known:
+        return
+    recorder.audit(workspace)
+    call.started = workspace.now()
+    scanned = recorder.opening_scan(workspace)
+    found = not scanned and _capture(workspace, call).steps
+    pinned = _pin(workspace, call)
+    first = not workspace.calls.in_play(turn.id, 0)
+    # From here on the store may hold the only copy of a file.
+    if durable := bool(first or scanned or found or pinned):
+        workspace.blobs.sync()
+    with workspace.db.transaction(durable=durable):
+        workspace.calls.save(call)
+        if first:
+            turn.heads_before = turn.heads_after = workspace.tracker.heads()
+            workspace.journal.save_turn(turn)
+
+
+def note_asking(workspace: Workspace, turn: Turn, event: Event) -> None:
+    calls = [find(workspace, turn, event)] if event.tool else workspace.calls.unended(turn.id)
+    for call in filter(None, calls):
+        call.asked = True
+        workspace.calls.save(call)
+
+
+def finish(workspace: Workspace, turn: Turn, call: Call | None, event: Event) -> None:
+    """Without `call`, its start was never reported."""
+    recorder.audit(workspace)
+    unannounced = not call
+    call = call or replace(_describe(workspace, turn, event), started=turn.started)
+    _take_report(workspace, call, event, event.time + _SECOND)
+    if unannounced and not event.denied:
+        _name_uncaptured(workspace, call, event)
+        if call.role is Role.SHELL and event.duration is None:
+            call.outcome = Outcome.LOST
+    close(workspace, [call])
+
+
+def vouch_for_earlier_part(workspace: Workspace, session: str, event: Event) -> None:
+    """A prompt that came in the middle of the call has left its beginning in the turn before."""
+    for turn in workspace.journal.standing_turns(session, most=3):
+        if (call := workspace.calls.find(turn.id, event.call)) and call.outcome is Outcome.LOST:
+            with workspace.db.transaction():
+                _take_report(workspace, call, event, call.ended or event.time)
+                workspace.calls.save(call)
+                attribution.reconsider(workspace, call)
+
+
+def _take_report(workspace: Workspace, call: Call, event: Event, ended: int) -> None:
+    outcome = Outcome.DENIED if event.denied else Outcome.FAILED if event.failed else Outcome.DONE
+    if event.duration is not None:
+        call.ran = event.time - event.duration
+        if call.role is Role.EDIT and outcome is Outcome.DONE:
+            # However late this event is, the last write to a named file was the tool's.
+            call.ran = min(call.ran, *(_changed(workspace, path) or 0 for path in call.paths))
+    call.background |= event.background
+    _ended(call, outcome, ended)
+
+
+def cut_short(workspace: Workspace, turn: Turn, event: Event | None) -> list[Call]:
+    """The calls that `event` leaves unended, ready for `close`. None stands for a restore."""
+    calls = workspace.calls.unended(turn.id)
+    now = event.time + _SECOND if event else workspace.now()
+    for call in calls:
+        outcome, ended = Outcome.LOST, min(now, call.started + LONGEST_CALL)
+        if event and event.kind == "stop":
+            ended = now
+        elif event and event.kind == "interrupt":
+            ended = now
+            if not call.asked or event.denied is not None:
+                outcome = Outcome.DENIED if call.asked and event.denied else Outcome.INTERRUPTED
+        elif event and event.kind == "session-end":
+            # A session that ends much later may have been interrupted unseen, long before.
+            prompt = event.time - call.started < 30 * _SECOND
+            outcome = Outcome.INTERRUPTED if prompt and not call.asked else outcome
+        _ended(call, outcome, ended)
+    return calls
+
+
+def give_up_on_stale(workspace: Workspace, turn: Turn) -> None:
+    """Before a restore: end the calls that have been silent for so long that they must be over."""
+    overdue = workspace.now() - LONGEST_CALL
+    calls = cut_short(workspace, turn, None)
+    if stale := [call for call in calls if call.started < overdue]:
+        close(workspace, stale)
+    for call in calls:
+        _name_unprotected(workspace, call)
+
+
+def close(workspace: Workspace, calls: Collection[Call]) -> Capture:
+    """Capture the work of calls of one turn, which have been given their ends."""
+    for call in calls:
+        workspace.calls.save(call)
+    workspace.read_settings()
+    capture = _capture(workspace, *calls)
+    with workspace.db.transaction():
+        for call in calls:
+            call.ended = min(call.ended or 0, capture.dating.now)
+            workspace.calls.save(call)
+            attribution.reconsider(workspace, call)
+            _name_unprotected(workspace, call)
+        for number in {call.turn for call in calls}:
+            if turn := workspace.journal.turn(number):
+                turn.heads_after = workspace.tracker.heads()
+                workspace.journal.save_turn(turn)
+    return capture
+
+
+def _ended(call: Call, outcome: Outcome, time: int) -> Call:
+    call.outcome, call.ended = outcome, time
+    if outcome is not Outcome.LOST:
+        call.texts = {}
+    return call
+
+
+def _describe(workspace: Workspace, turn: Turn, event: Event) -> Call:
+    texts = {}
+    for path, text in event.paths.items():
+        # Some tools write through a link, and some replace it.
+        link = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        for spelling in (link, os.path.realpath(path)):
+            texts[relative_to(workspace.root, spelling) or spelling] = text
+    return Call(
+        turn.id,
+        event.call,
+        event.tool,
+        Role(event.role),
+        event.time,
+        command=event.command,
+        paths=sorted(texts),
+        texts=texts,
+        background=event.background,
+        inside=event.inside,
+    )
+
+
+def _inside(call: Call) -> list[str]:
+    return [path for path in call.paths if not os.path.isabs(path)]
+
+
+def _capture(workspace: Workspace, *calls: Call) -> Capture:
+    named = [path for call in calls for path in _inside(call)]
+    only_edits = calls and all(call.role is Role.EDIT for call in calls)
+    if only_edits and not workspace.tracker.watching and workspace.captured:
+        return recorder.record(workspace, named)
+    return recorder.record(workspace, Depth.WATCHED, also=named)
+
+
+def _pin(workspace: Workspace, call: Call) -> bool:
+    """Capture the ignored files that the call names, if there are any."""
+    tracker = workspace.tracker
+    allowed = [path for path in _inside(call) if not tracker.rules.forbids_file(path)]
+    if not (pins := {pin for path in allowed for pin in tracker.rules.in_the_way(path)}):
+        return False
+    tracker.pins |= pins
+    workspace.db.set_note("pins", sorted(tracker.pins))
+    recorder.reveal(workspace, pins)
+    return True
+
+
+def _name_uncaptured(workspace: Workspace, call: Call, event: Event) -> None:
+    """What a call that was never announced has written with no earlier state on record."""
+    missed = call.paths or ["."]
+    if workspace.captured and not event.late:
+        missed = [path for path in _inside(call) if workspace.tracker.rules.in_the_way(path)]
+    workspace.journal.remark(call.turn, Remark.NOT_CAPTURED, missed)
+
+
+def _name_unprotected(workspace: Workspace, call: Call) -> None:
+    for path in call.paths:
+        outside = os.path.isabs(path)
+        reason = Remark.OUTSIDE if outside else workspace.tracker.rules.forbids_file(path)
+        if reason and (
+            call.outcome is Outcome.DONE
+            or (_changed(workspace, path) or 0) + CLOCK_TICK >= call.started
+        ):
+            workspace.journal.remark(call.turn, Remark(reason), [path])
+
+
+def _changed(workspace: Workspace, path: str) -> int | None:
+    with contextlib.suppress(OSError):
+        return files.facts(files.stamp_of(os.lstat(os.path.join(workspace.root, path)))).changed
+    return None

@@ -1,0 +1,49 @@
+"""When a change was made: by the file's own time, and by when the watcher heard of it."""
+
+import contextlib
+import os
+import time
+from collections.abc import Collection, Mapping
+
+from msgspec import Struct
+
+from unturn.history.model import When, ancestors
+from unturn.worktree import files
+
+CLOCK_TICK = 20_000_000
+"""File times lag behind the clock by less than this."""
+
+
+class Dating(Struct):
+    """Dates the changes of one capture."""
+
+    root: str
+    changed: Collection[str]
+    heard: Mapping[str, When]
+    last_look: int
+    """When the capture before this one began."""
+    last_scan: int
+    now: int
+
+    def when(self, path: str) -> When:
+        heard = self.heard.get(path)
+        earliest = 1 + (self.last_look if heard else self.last_scan)
+        changed = self._last_change(path) if heard else self.latest(path)
+        changed += files.slack(changed)
+        last = heard.last if heard else self.now
+        if changed + CLOCK_TICK >= earliest:  # or else it was moved here, time and all
+            last = min(last, changed)
+        first = min(heard.first, last) if heard else last
+        return When(*(min(max(moment, earliest), self.now) for moment in (first, last)))
+
+    def latest(self, path: str) -> int:
+        """The latest that it can have been: the path may have come along with its folder."""
+        carriers = (above for above in ancestors(path) if above in self.changed)
+        return max(map(self._last_change, [path, *carriers]))
+
+    def _last_change(self, path: str) -> int:
+        """For something that is gone, the last change of the nearest folder that is not."""
+        for place in (path, *ancestors(path), ""):
+            with contextlib.suppress(OSError):
+                return files.facts(files.stamp_of(os.lstat(os.path.join(self.root, place)))).changed
+        return time.time_ns()
