@@ -57,7 +57,12 @@ def root(tmp_path):
 
 
 @pytest.fixture
-def project(root):
+def project(watched_project):
+    return watched_project
+
+
+@pytest.fixture
+def watched_project(root):
     """Served by a real daemon that, even under root, obeys file permissions."""
     if not client.daemon_status()["running"]:
         sandbox.start_daemon(code=PATIENT)

@@ -6,7 +6,7 @@ function setup({ client, data, ui }) {
   return data.on("rpc.unturn.answer", async (/** @type {Record<string, any>} */ event) => {
     const { sessionID, message, blocks, rewound } = event.data;
     const variant = blocks ? "error" : rewound == null ? "warning" : "success";
-    const duration = blocks ? 15_000 : 6000;
+    const duration = variant === "success" ? 5000 : 15_000;
     ui.toast.show({ title: "unturn", message, variant, duration, sessionID });
     if (!blocks || rewound == null) return;
     if (rewound) await client.session.revert.stage({ sessionID, messageID: rewound, files: false });

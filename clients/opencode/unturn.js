@@ -105,10 +105,17 @@ class Reporter {
    * @param {string} session @param {string} id @param {string} prompt */
   async prompt(session, id, prompt) {
     const answer = await this.report("UserPromptSubmit", session, { prompt_id: id, prompt });
-    if (answer.blocks) throw new Error(answer.message);
+    if (answer.blocks) this.refuse(session, answer);
     if (answer.message) await this.show(session, answer);
     this.hidden.set(session, "");
     return answer.notice;
+  }
+
+  /** @param {string} session @param {Answer} answer */
+  refuse(session, { message }) {
+    // OpenCode words the error as "Failed to send prompt". A later message takes its place.
+    setTimeout(() => this.show(session, { message }), 400);
+    throw new Error(message);
   }
 
   /** @param {string} session @param {string} id @param {string} tool @param {unknown} input */
@@ -182,7 +189,8 @@ async function server({ client, directory }) {
     async (id) => (await client.session.get({ path: { id } })).data?.parentID,
     (_, { message, blocks, rewound }) => {
       const variant = blocks ? "error" : rewound == null ? "warning" : "success";
-      const body = { title: "unturn", message, variant, duration: blocks ? 15_000 : 6000 };
+      const duration = variant === "success" ? 5000 : 15_000;
+      const body = { title: "unturn", message, variant, duration };
       return client.tui.showToast({ body }).catch(() => {});
     },
   );
@@ -245,7 +253,7 @@ async function setup({ location, session, tool, event, rpc }) {
     // This prompt would drop the hidden messages for good, so their files must be undone by now.
     const hidden = (await session.get({ sessionID })).revert?.messageID;
     const rewind = hidden && (await reporter.report("Rewind", sessionID, { prompt_id: hidden }));
-    if (rewind?.blocks) throw new Error(rewind.message);
+    if (rewind?.blocks) reporter.refuse(sessionID, rewind);
     const text = await reporter.prompt(sessionID, messageID, prompt.text);
     if (text) await session.synthetic({ sessionID, text, resume: false });
   });

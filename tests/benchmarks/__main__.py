@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import unturn
-from tests.benchmarks import suites, trees
+from tests.benchmarks import agents, suites, trees
 from tests.support import sandbox
 from unturn.protocol import client
 
@@ -18,6 +18,8 @@ SUITES = {
     "merge": (suites.merged_undo, ["small", "large"]),
     "blame": (suites.blame, ["small"]),
     "commands": (suites.commands, ["small", "large"]),
+    "hooks": (agents.hooks, EVERY_SIZE),
+    "opencode": (agents.opencode, ["medium"]),
     "first": (suites.first_capture, ["large"]),
     "big": (suites.big_turn, ["large"]),
 }

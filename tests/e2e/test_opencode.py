@@ -1,11 +1,12 @@
 """OpenCode's own `/undo` and `/redo`, with and without the plugin."""
 
-import contextlib
+import subprocess
 import urllib.error
 
 import pytest
 
 from tests.real_agents.opencode import OpenCode1, OpenCode2
+from tests.real_agents.screen import Screen
 from tests.support.project import numbered, statuses
 from tests.support.sandbox import wait_until
 
@@ -100,15 +101,59 @@ def test_a_subagent_belongs_to_its_parents_turn(lone_project, launch, kind):
 
 
 @both
-def test_a_typed_undo_calls_no_model(lone_project, launch, kind):
+def test_in_the_terminal_a_conflict_is_shown_and_both_stay_in_step(lone_project, launch, kind):
     project = lone_project
     project.commit()
     agent = launch(kind)
-    agent.prompt("write", agent.write("a", "a"), "Written.")
+    agent.prompt("write it", agent.write("a", "a\n"), "All written.")
     asked = len(agent.model.requests)
+    with Screen(agent, *agent.attach()) as screen:
+        screen.wait_for("All written.")
+        screen.enter("/undo")
+        screen.wait_for("Undid turn 1", "1 message reverted")
+        assert project.tree() == {}
+        screen.enter("/redo")
+        screen.wait_for("Redid turn 1", "All written.")
 
-    with contextlib.suppress(urllib.error.HTTPError):
-        agent.prompt("unturn undo")
+        project.write({"a": "mine\n"})
+        screen.enter("/undo")
+        screen.wait_for("Cannot undo turn 1: a was edited afterwards")
+        wait_until(lambda: not agent.rewound())
+        assert project.tree() == {"a": "mine\n"}
 
-    assert project.tree() == {}
+        screen.enter("unturn undo --force")
+        screen.wait_for("overwritten by force")
+        assert project.tree() == {}
     assert len(agent.model.requests) == asked
+
+
+def test_without_its_terminal_2_x_takes_no_prompt_until_the_files_can_follow(lone_project, launch):
+    project = lone_project
+    project.commit()
+    agent = launch(OpenCode2)
+    agent.prompt("write it", agent.write("a", "a\n"), "Written.")
+    settled(project, {1: "applied"})
+    project.write({"a": "mine\n"})
+    agent.rewind(agent.prompts[0])
+
+    with pytest.raises(urllib.error.HTTPError):
+        agent.prompt("go on")
+
+    assert agent.rewound() == agent.prompts[0]
+    project.undo("a", force=True)
+    agent.prompt("go on", "Going on.")
+    assert not agent.rewound()
+
+
+@both
+def test_a_single_run_from_the_shell_ends_its_turn(lone_project, launch, kind):
+    project = lone_project
+    project.commit()
+    agent = launch(kind)
+    agent.model.script += [agent.shell("echo a > a"), "Written."]
+
+    command = agent.command("run", *["--standalone"] * (kind is OpenCode2), "write it")
+    subprocess.run(command, cwd=project.root, stdin=subprocess.DEVNULL, timeout=120, check=True)
+
+    settled(project, {1: "applied"})
+    project.undo("a")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.real_agents.opencode import OpenCode1, OpenCode2
+from tests.real_agents.screen import Screen
 from tests.real_agents.terminal_agents import Claude, Codex, Gemini
 from tests.support.project import statuses
 from tests.support.sandbox import wait_until
@@ -88,3 +89,26 @@ def test_a_typed_undo_calls_no_model(lone_project, launch, kind):
     agent.prompt("unturn redo")
     assert project.tree() == {"a.txt": "a\n"}
     assert len(agent.model.requests) == asked
+
+
+def test_in_claude_codes_terminal_a_refused_command_and_escape_are_told_apart(lone_project, launch):
+    project = lone_project
+    project.commit({"mine.txt": "mine\n"})
+    agent = launch(Claude)
+    with Screen(agent, *agent.interactive()) as screen:
+        screen.wait_for("for shortcuts")
+        agent.model.script += [agent.shell("echo no > refused.txt")]
+        screen.enter("try it")
+        screen.wait_for("Do you want to proceed?")
+        project.write({"mine.txt": "saved at the permission prompt\n"})
+        screen.press("Escape", until=lambda: project.states() == {1: "applied"})
+        assert project.undo()["details"][0]["leftAlone"] == ["mine.txt"]
+
+        agent.model.script += [agent.shell("echo yes > allowed.txt; timeout 100 tail -f mine.txt")]
+        screen.enter("try this")
+        screen.wait_for("Do you want to proceed?")
+        screen.press("Enter", until=(project / "allowed.txt").exists)
+        screen.press("Escape", until=lambda: project.states()[2] == "applied")
+        screen.enter("unturn undo")
+        screen.wait_for("Undid turn 2", "allowed.txt")
+    assert project.tree() == {"mine.txt": "saved at the permission prompt\n"}

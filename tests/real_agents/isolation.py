@@ -65,6 +65,7 @@ def confined(command, home, variables):
         "UNTURN_HOME": home / "unturn",
         "PATH": f"{node}:/usr/bin:/bin",
         "SHELL": "/bin/bash",
+        "TERM": "xterm-256color",
         "LANG": "C.UTF-8",
         **variables,
     }

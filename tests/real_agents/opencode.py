@@ -59,6 +59,9 @@ class OpenCode1:
         self.url = wait_until(lambda: re.search(r"http://127.0.0.1:\d+", log.read_text()), 120)[0]
         self.session = self.session or self.new_session()
 
+    def attach(self):
+        return "attach", self.url, "--session", self.session
+
     def close(self):
         if self.process:
             end(self.process)
@@ -124,6 +127,9 @@ class OpenCode2(OpenCode1):
     @staticmethod
     def program():
         return [installed("@opencode/cli-linux-*64/bin/opencode")]
+
+    def attach(self):
+        return "--server", self.url, "--session", self.session
 
     def new_session(self):
         return self.ask("POST", self.prefix, {"location": {"directory": str(self.root)}})["data"][

@@ -73,6 +73,16 @@ class Claude(TerminalAgent):
         allowed = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
         return [*allowed, *["--continue"] * self.resuming, "--model", "test-model", "-p", prompt]
 
+    def interactive(self):
+        """The arguments for its own screen, with the first-run questions answered."""
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"], "rejected": []},
+            "projects": {str(self.root): {"hasTrustDialogAccepted": True}},
+        }
+        self.configure(".claude/.claude.json", answers)
+        return "--model", "test-model", "--permission-mode", "default"
+
     def write(self, path, text):
         return Tool("Write", {"file_path": str(self.root / path), "content": text})
 

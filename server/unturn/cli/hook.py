@@ -30,14 +30,15 @@ def hook(agent: str, directory: str) -> None:
         if agent == "opencode":
             # Our plugin keeps this process, and sends an event a line.
             for line in sys.stdin.buffer:
-                _print(_relay(agent, directory, line) if line.strip() else b"")
+                _print(relay(agent, directory, line) if line.strip() else b"")
         else:
-            _print(_relay(agent, directory, None))
+            _print(relay(agent, directory, None))
     finally:
         os._exit(0)
 
 
-def _relay(agent: str, directory: str, payload: bytes | None) -> bytes:
+def relay(agent: str, directory: str, payload: bytes | None) -> bytes:
+    """What to print. With no `payload`, it is read from standard input."""
     moment, inside = time.time_ns(), os.environ.get(INSIDE_RUN, "")
     try:
         directory = os.path.abspath(directory)

@@ -11,7 +11,7 @@ from unturn.errors import Failure, Result
 from unturn.protocol.events import Answer, Event
 from unturn.protocol.requests import Travel
 from unturn.protocol.wire import HOOK
-from unturn.report.render import render
+from unturn.report.render import render, rewound
 from unturn.report.words import plain
 from unturn.workspace.bindings import workspace_of
 from unturn.workspace.commands import Workspaces
@@ -41,7 +41,7 @@ class Hooks:
             failure = as_failure(error, "hook")
             problem, answer = failure.message, answers.unprotected(failure)
             if event and event.kind == "rewind":
-                answer = Answer(message=_worded("undo", {}, failure.result()), blocks=True)
+                answer = Answer(message="\n".join(rewound("undo", failure.result())), blocks=True)
             elif event and not _is_news(event, failure):
                 answer = Answer()
         if agent in AGENTS:
@@ -63,7 +63,7 @@ class Hooks:
         root = workspace_of(event)
         answer = self._workspaces.hear(event, root)
         if answer.restore:
-            answer.message = _worded(answer.restore[0], {}, answer.restore[1])
+            answer.message = "\n".join(rewound(*answer.restore))
         elif (
             event.kind == "prompt" and relative_to(root, os.path.realpath(event.directory)) is None
         ):

@@ -31,6 +31,15 @@ def render(command: str, options: Json, result: Json, paint: Paint = words.unpai
     return [paint("strong", message), *listed, *([hint] if hint else [])]
 
 
+def rewound(command: str, result: Json) -> list[str]:
+    """For an agent's own `/undo` or `/redo`."""
+    lines = render(command, {}, result)
+    if result["ok"]:
+        return [line for line in lines if not line.startswith("`unturn redo`")]
+    settle = f" Settle it with `unturn {command}`, then /{command} again." * ("conflicts" in result)
+    return [*lines, f"The conversation stays as it was.{settle}"]
+
+
 def left_something(command: str, result: Json) -> bool:
     """Whether a restore was done, except for paths that it could not put back."""
     return command in ("undo", "redo", "restore") and result["ok"] and bool(result["unprotected"])

@@ -73,12 +73,17 @@ def _abandoned(workspace: Workspace, turn: Turn, event: Event) -> bool:
 def _open(
     workspace: Workspace, session: Session, latest: Turn | None, event: Event, prompt: str
 ) -> Turn:
+    running = []
     if latest and latest.state is TurnState.OPEN and latest.id not in workspace.running:
+        running = [c for c in workspace.calls.unended(latest.id) if tool_calls.goes_on(c, event)]
         _close(workspace, latest, event)
     with workspace.db.transaction():
         turn = workspace.journal.add_turn(session.id, event.agent, prompt, event.time, {})
         turn.prompt_id = event.prompt_id
         workspace.journal.save_turn(turn)
+        for call in running:
+            call.id, call.turn, call.started = 0, turn.id, workspace.tracker.last_look
+            workspace.calls.save(call)
     workspace.prompted = workspace.now()
     if event.pid and event.kind == "prompt" and not event.late:
         workspace.agents[turn.id] = event.pid
@@ -106,8 +111,6 @@ def _writing_tool(
     if not ending:
         tool_calls.start(workspace, turn, event)
         return
-    if not call and event.call:
-        tool_calls.vouch_for_earlier_part(workspace, session.id, event)
     tool_calls.finish(workspace, turn, call, event)
     if call and not was_open:
         _close(workspace, turn, event)
@@ -155,7 +158,6 @@ def _within(workspace: Workspace, turn: Turn, event: Event) -> None:
 def _close(workspace: Workspace, turn: Turn, event: Event) -> None:
     capture = None
     if workspace.captured:
-        recorder.audit(workspace)
         capture = tool_calls.close(workspace, tool_calls.cut_short(workspace, turn, event))
     open_turns = workspace.journal.open_turns()
     with workspace.db.transaction():

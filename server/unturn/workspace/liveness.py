@@ -25,7 +25,7 @@ def refuse_if_at_work(workspace: Workspace, turn: Turn) -> None:
     if (pid := workspace.agents.get(turn.id)) and _alive(pid):
         raise Failure("busy", f"{who}.", hint)
     for call in workspace.calls.unended(turn.id):
-        if call.command and (pid := _process_of(call)):
+        if pid := process_of(call):
             command = " ".join(call.command.split())[:80]
             raise Failure("busy", f"{who}: `{command}` is running (pid {pid}).", hint)
 
@@ -36,7 +36,7 @@ def _alive(pid: int) -> bool:
     return False
 
 
-def _process_of(call: Call) -> int | None:
+def process_of(call: Call) -> int | None:
     """A process that began during the call, and has its command in its own command line."""
     # Agents wrap and quote commands in many ways, and a shell may replace itself by the program.
     if not (wanted := _words(call.command)).strip():

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
-from unturn.errors import Failure
 from unturn.history.model import ABSENT, Author, Turn
 from unturn.history.work import net_steps
 from unturn.workspace.attribution import attribute
@@ -48,29 +47,34 @@ def record(
     return capture
 
 
-def reveal(workspace: Workspace, paths: Collection[str]) -> None:
-    """Capture what has just been pinned. Coming into view is nobody's change."""
+def set_pins(workspace: Workspace, pins: set[str]) -> None:
+    """Capture these although they are ignored. Coming into view, or leaving it, is no change."""
+    tracker = workspace.tracker
+    if not (differing := pins ^ tracker.pins):
+        return
+    workspace.db.set_note("pins", sorted(pins) or None)
+    tracker.pins ^= differing
     with (
-        workspace.tracker.capture(paths, None, workspace.progress, False) as capture,
+        tracker.capture(differing, None, workspace.progress, False) as capture,
         workspace.db.transaction(),
     ):
         _save(workspace, capture)
         attribute(workspace, capture.steps, [], None)
 
 
-def opening_scan(workspace: Workspace, *, strict: bool = True) -> bool:
-    """Make the scan that a prompt has left for later, if it is still owed."""
-    if not workspace.prompted or workspace.tracker.last_scan > workspace.prompted:
-        workspace.prompted = 0
+def prepare(workspace: Workspace) -> bool:
+    """Do what must come before a turn's first write, if it is still owed. True if that scanned."""
+    if workspace.db.note("pins", set[str]) and not any(
+        workspace.calls.in_play(turn.id, 0) for turn in workspace.journal.open_turns()
+    ):
+        set_pins(workspace, set())
+    if not workspace.prompted:
         return False
-    try:
-        workspace.read_settings(strict=True)
-    except Failure:
-        if strict:
-            raise
-        return False
-    record(workspace, Depth.SCAN)
-    return True
+    workspace.read_settings(strict=True)
+    if owed := workspace.tracker.last_scan < workspace.prompted:
+        record(workspace, Depth.SCAN)
+    workspace.prompted = 0
+    return owed
 
 
 def catch_up(workspace: Workspace) -> None:

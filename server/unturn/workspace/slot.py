@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 
+from unturn.errors import Failure
 from unturn.protocol.events import Answer, Event
 from unturn.workspace import agent_turns, recorder, writer
 from unturn.workspace.locate import found, has_history
@@ -59,7 +60,8 @@ class Slot:
             if (workspace := self.workspace) and has_history(self.root):
                 try:
                     self._catch_up(workspace)
-                    recorder.opening_scan(workspace, strict=False)
+                    with contextlib.suppress(Failure):  # the first writing tool reports it
+                        recorder.prepare(workspace)
                     workspace.blobs.sync()
                     workspace.db.sync()
                 finally:

@@ -10,7 +10,7 @@ from unturn.history.authorship import LONGEST_CALL
 from unturn.history.calls import Call, Outcome, Role
 from unturn.history.model import Remark, Turn
 from unturn.protocol.events import Event
-from unturn.workspace import attribution, recorder
+from unturn.workspace import attribution, liveness, recorder
 from unturn.workspace.lookup import relative_to
 from unturn.workspace.workspace import Workspace
 from unturn.worktree import files
@@ -55,7 +55,7 @@ def start(workspace: Workspace, turn: Turn, event: Event) -> None:
         return
     recorder.audit(workspace)
     call.started = workspace.now()
-    scanned = recorder.opening_scan(workspace)
+    scanned = recorder.prepare(workspace)
     found = not scanned and _capture(workspace, call).steps
     pinned = _pin(workspace, call)
     first = not workspace.calls.in_play(turn.id, 0)
@@ -78,36 +78,20 @@ def note_asking(workspace: Workspace, turn: Turn, event: Event) -> None:
 
 def finish(workspace: Workspace, turn: Turn, call: Call | None, event: Event) -> None:
     """Without `call`, its start was never reported."""
-    recorder.audit(workspace)
     unannounced = not call
     call = call or replace(_describe(workspace, turn, event), started=turn.started)
-    _take_report(workspace, call, event, event.time + _SECOND)
-    if unannounced and not event.denied:
-        _name_uncaptured(workspace, call, event)
-        if call.role is Role.SHELL and event.duration is None:
-            call.outcome = Outcome.LOST
-    close(workspace, [call])
-
-
-def vouch_for_earlier_part(workspace: Workspace, session: str, event: Event) -> None:
-    """A prompt that came in the middle of the call has left its beginning in the turn before."""
-    for turn in workspace.journal.standing_turns(session, most=3):
-        if (call := workspace.calls.find(turn.id, event.call)) and call.outcome is Outcome.LOST:
-            with workspace.db.transaction():
-                _take_report(workspace, call, event, call.ended or event.time)
-                workspace.calls.save(call)
-                attribution.reconsider(workspace, call)
-
-
-def _take_report(workspace: Workspace, call: Call, event: Event, ended: int) -> None:
     outcome = Outcome.DENIED if event.denied else Outcome.FAILED if event.failed else Outcome.DONE
     if event.duration is not None:
         call.ran = event.time - event.duration
         if call.role is Role.EDIT and outcome is Outcome.DONE:
             # However late this event is, the last write to a named file was the tool's.
             call.ran = min(call.ran, *(_changed(workspace, path) or 0 for path in call.paths))
+    elif unannounced and call.role is Role.SHELL and not event.denied:
+        outcome = Outcome.LOST
+    if unannounced and not event.denied:
+        _name_uncaptured(workspace, call, event)
     call.background |= event.background
-    _ended(call, outcome, ended)
+    close(workspace, [_ended(call, outcome, event.time + _SECOND)])
 
 
 def cut_short(workspace: Workspace, turn: Turn, event: Event | None) -> list[Call]:
@@ -115,19 +99,24 @@ def cut_short(workspace: Workspace, turn: Turn, event: Event | None) -> list[Cal
     calls = workspace.calls.unended(turn.id)
     now = event.time + _SECOND if event else workspace.now()
     for call in calls:
-        outcome, ended = Outcome.LOST, min(now, call.started + LONGEST_CALL)
-        if event and event.kind == "stop":
-            ended = now
-        elif event and event.kind == "interrupt":
-            ended = now
-            if not call.asked or event.denied is not None:
-                outcome = Outcome.DENIED if call.asked and event.denied else Outcome.INTERRUPTED
-        elif event and event.kind == "session-end":
-            # A session that ends much later may have been interrupted unseen, long before.
-            prompt = event.time - call.started < 30 * _SECOND
-            outcome = Outcome.INTERRUPTED if prompt and not call.asked else outcome
-        _ended(call, outcome, ended)
+        outcome = _fate(call, event) if event else Outcome.LOST
+        bounded = outcome is not Outcome.LOST or (event and event.kind in ("stop", "interrupt"))
+        _ended(call, outcome, now if bounded else min(now, call.started + LONGEST_CALL))
     return calls
+
+
+def _fate(call: Call, event: Event) -> Outcome:
+    if event.kind == "interrupt" and call.asked and event.denied is not None:
+        return Outcome.DENIED if event.denied else Outcome.INTERRUPTED
+    # A session that ends much later may have been interrupted unseen, long before.
+    abrupt = event.kind == "session-end" and event.time - call.started < 30 * _SECOND
+    ran = event.kind == "interrupt" or abrupt or goes_on(call, event)
+    return Outcome.INTERRUPTED if ran and not call.asked else Outcome.LOST
+
+
+def goes_on(call: Call, event: Event) -> bool:
+    """Whether `event` is a prompt that came while the call was running."""
+    return event.kind == "prompt" and bool(event.pid or liveness.process_of(call))
 
 
 def give_up_on_stale(workspace: Workspace, turn: Turn) -> None:
@@ -144,6 +133,7 @@ def close(workspace: Workspace, calls: Collection[Call]) -> Capture:
     """Capture the work of calls of one turn, which have been given their ends."""
     for call in calls:
         workspace.calls.save(call)
+    recorder.audit(workspace)
     workspace.read_settings()
     capture = _capture(workspace, *calls)
     with workspace.db.transaction():
@@ -205,9 +195,7 @@ def _pin(workspace: Workspace, call: Call) -> bool:
     allowed = [path for path in _inside(call) if not tracker.rules.forbids_file(path)]
     if not (pins := {pin for path in allowed for pin in tracker.rules.in_the_way(path)}):
         return False
-    tracker.pins |= pins
-    workspace.db.set_note("pins", sorted(tracker.pins))
-    recorder.reveal(workspace, pins)
+    recorder.set_pins(workspace, tracker.pins | pins)
     return True
 
 

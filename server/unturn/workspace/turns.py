@@ -97,10 +97,6 @@ def close(workspace: Workspace, turn: Turn) -> None:
         turn.heads_after = workspace.tracker.heads()
     workspace.journal.save_turn(turn)
     workspace.agents.pop(turn.id, None)
-    pins = workspace.db.note("pins", set[str])
-    if pins and not any(other.hooked for other in workspace.journal.open_turns()):
-        workspace.db.set_note("pins", None)
-        workspace.tracker.unpin()
 
 
 def _summary(workspace: Workspace, turn: Turn) -> Result:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 
-from unturn.history.model import When, ancestors
+from unturn.history.model import When, ancestors, within
 from unturn.worktree import files
 
 CLOCK_TICK = 20_000_000
@@ -20,6 +20,7 @@ class Dating(Struct):
     root: str
     changed: Collection[str]
     heard: Mapping[str, When]
+    moved_folders: Collection[str]
     last_look: int
     """When the capture before this one began."""
     last_scan: int
@@ -28,7 +29,8 @@ class Dating(Struct):
     def when(self, path: str) -> When:
         heard = self.heard.get(path)
         earliest = 1 + (self.last_look if heard else self.last_scan)
-        changed = self._last_change(path) if heard else self.latest(path)
+        own = heard and not within(path, self.moved_folders)
+        changed = self._last_change(path) if own else self.latest(path)
         changed += files.slack(changed)
         last = heard.last if heard else self.now
         if changed + CLOCK_TICK >= earliest:  # or else it was moved here, time and all

@@ -94,11 +94,6 @@ class Tracker:
         """Whether a capture would be pointless, as far as the watcher has heard."""
         return bool(self._watcher and not self._scan_owed and self._watcher.silent())
 
-    def unpin(self) -> None:
-        """The next scan lets go of what is ignored."""
-        self._held |= self.pins
-        self.pins.clear()
-
     def configure(self, settings: Settings) -> None:
         if settings != self.rules.settings:
             self._renew_rules(settings)
@@ -142,7 +137,15 @@ class Tracker:
                 scan,
                 {},
                 watched,
-                Dating(self._root, steps, report.heard, self.last_look, self.last_scan, started),
+                Dating(
+                    self._root,
+                    steps,
+                    report.heard,
+                    report.moved_folders,
+                    self.last_look,
+                    self.last_scan,
+                    started,
+                ),
             )
             if what is Depth.AUDIT and steps:
                 self._audit(capture, report)
