@@ -54,6 +54,8 @@ class Reporter {
   roots = new Map();
   /** @type {Map<string, string>} */
   replies = new Map();
+  /** Each session's latest prompt. @type {Map<string, string>} */
+  prompts = new Map();
   /** Each session's first hidden message, or "". @type {Map<string, string>} */
   hidden = new Map();
   /** @type {Map<string, {session: string, fields: Json, began: number, permission?: string}>} */
@@ -91,7 +93,11 @@ class Reporter {
       const root = await this.rootOf(session);
       if (!this.hook || this.hook.gone) this.hook = new Hook();
       const who = { session_id: root, agent_id: root === session ? "" : session };
-      const where = { cwd: this.directory, agent_pid: process.pid };
+      const where = {
+        cwd: this.directory,
+        agent_pid: process.pid,
+        prompt_id: this.prompts.get(root),
+      };
       return [this.hook.ask({ hook_event_name: event, ...who, ...where, ...fields })];
     });
     this.order = sent.catch(() => {});
@@ -107,6 +113,7 @@ class Reporter {
     const answer = await this.report("UserPromptSubmit", session, { prompt_id: id, prompt });
     if (answer.blocks) this.refuse(session, answer);
     if (answer.message) await this.show(session, answer);
+    this.prompts.set(session, id);
     this.hidden.set(session, "");
     return answer.notice;
   }
@@ -209,11 +216,13 @@ async function server({ client, directory }) {
       config.snapshot = false;
     },
     async "chat.message"({ sessionID }, { message, parts }) {
+      if (parts.every((/** @type {Json} */ part) => part.synthetic)) return; // nobody typed it
       const typed = parts.filter((/** @type {Json} */ p) => p.type === "text" && !p.synthetic);
       const prompt = typed.map((/** @type {Json} */ part) => part.text).join("\n");
       const text = await reporter.prompt(sessionID, message.id, prompt);
       const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}n`;
-      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+      if (text)
+        parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
     },
     "tool.execute.before": ({ sessionID, callID, tool }, { args }) =>
       reporter.start(sessionID, callID, tool, args),

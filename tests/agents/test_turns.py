@@ -243,7 +243,7 @@ def test_undo_points_out_commands_that_may_have_done_more(project):
             agent.shell({}, command)
 
     assert project.cli("undo").stdout.splitlines()[2:5] == [
-        "Whatever else these commands did stays:",
+        "Other effects of these commands remain:",
         "  $ npm install left-pad",
         "  $ echo \\x1b[31m > x",
     ]

@@ -12,7 +12,7 @@ from tests.support import sandbox, trees
 from tests.support.project import numbered
 from tests.support.sandbox import UNTURN, wait_until
 from unturn.protocol import client
-from unturn.protocol.wire import read_address
+from unturn.protocol.channel import read_address
 
 
 def daemon(project, action):

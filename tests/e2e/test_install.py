@@ -27,6 +27,9 @@ def test_an_installed_copy(lone_project, tmp_path, pytestconfig, source):
             project.cli(command, **installed)
         assert project.tree() == {"a": text, "b": "1"}
 
+    project.cli("setup", "opencode", "--project", **installed)
+    assert str(programs / "unturn") in (project / ".opencode/plugins/unturn.js").read_text()
+
     hello = '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{}}}'
     message = f"Content-Length: {len(hello)}\r\n\r\n{hello}"
     assert "unturn.undo" in project.cli("lsp", input=message, **installed).stdout

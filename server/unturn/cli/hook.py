@@ -8,8 +8,7 @@ import os
 import sys
 import time
 
-from unturn import __version__
-from unturn.protocol.wire import HOOK, INSIDE_RUN, LARGEST_PAYLOAD, offer, read_address
+from unturn.protocol.wire import HOOK, INSIDE_RUN, LARGEST_PAYLOAD, offer, shortcut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,10 +63,11 @@ def _read() -> bytes:
 
 
 def _deliver(request: bytes) -> "Channel":
-    address = read_address()
-    direct = address and address.version == __version__ and len(request) <= LARGEST_PAYLOAD
-    if address and direct and (channel := offer(address, request)):
-        return channel
+    if os.path.exists(shortcut()) and len(request) <= LARGEST_PAYLOAD:
+        with open(shortcut(), "rb", buffering=0) as file:
+            socket = os.fsdecode(file.read())
+        if channel := offer(socket, request):
+            return channel
     from unturn.protocol.client import deliver
 
     return deliver(request, LARGEST_PAYLOAD)

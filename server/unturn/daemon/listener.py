@@ -1,6 +1,7 @@
 """The daemon's socket, which only its owner can reach, and the file that says where it is."""
 
 import contextlib
+import json
 import os
 import secrets
 import sys
@@ -11,7 +12,8 @@ from pathlib import Path
 
 from unturn import __version__
 from unturn.home import daemon_file
-from unturn.protocol.wire import Address, read_address
+from unturn.protocol.channel import Address, read_address
+from unturn.protocol.wire import shortcut
 
 _LONGEST_SOCKET_PATH = 100
 
@@ -24,7 +26,7 @@ class Door:
     def reachable(self) -> bool:
         """False once somebody has deleted `UNTURN_HOME` or the socket."""
         there = sys.platform == "win32" or os.path.exists(self._address.socket)
-        return there and bytes(read_address() or b"") == bytes(self._address)
+        return there and read_address() == self._address
 
 
 @contextlib.contextmanager
@@ -40,10 +42,12 @@ def listening() -> Iterator[Door]:
                 private = tempfile.TemporaryDirectory(prefix="unturn-", dir="/tmp")
                 path = os.path.join(stack.enter_context(private), "socket")
             Path(path).unlink(missing_ok=True)
-        address = Address(os.getpid(), __version__, path)
+        address = Address(path, os.getpid(), __version__)
         door = Door(listener := Listener(path, backlog=128), address)
-        Path(daemon_file("address")).write_bytes(bytes(address))
+        Path(shortcut()).write_bytes(os.fsencode(path))
+        Path(daemon_file("address")).write_text(json.dumps(address._asdict()))
         yield door
         if door.reachable():  # or else these names may be a successor's by now
             os.unlink(daemon_file("address"))
+            Path(shortcut()).unlink(missing_ok=True)
             listener.close()

@@ -1,7 +1,9 @@
 """Messages over the daemon's socket: JSON objects, each after its length as 4 big-endian bytes."""
 
 import json
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from unturn.home import daemon_file
 
 Message = dict[str, Any]
 
@@ -30,3 +32,18 @@ def receive(channel: Channel) -> Message:
     """Raises EOFError or OSError if the other side has gone."""
     message: Message = json.loads(channel.recv_bytes())
     return message
+
+
+class Address(NamedTuple):
+    socket: str
+    pid: int
+    version: str
+
+
+def read_address() -> Address | None:
+    """Where the daemon listens, or last did."""
+    try:
+        with open(daemon_file("address"), "rb") as file:
+            return Address(**json.load(file))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from unturn import __version__
 from unturn.errors import Failure, Result, io_failure
 from unturn.home import daemon_file, home, make_daemon_folder
-from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, encode, receive
-from unturn.protocol.wire import offer, read_address
+from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, encode, read_address, receive
+from unturn.protocol.wire import offer
 
 OnProgress = Callable[[Message], None]
 
@@ -55,7 +55,7 @@ def call_and_hold(
 def daemon_status() -> Result:
     """Never starts one."""
     address = read_address()
-    if address and (channel := offer(address, encode({"command": "ping"}))):
+    if address and (channel := offer(address.socket, encode({"command": "ping"}))):
         channel.close()
         return {"ok": True, "running": True, "pid": address.pid, "version": address.version}
     return {"ok": True, "running": False, "pid": None}
@@ -64,7 +64,7 @@ def daemon_status() -> Result:
 def stop_daemon() -> Result:
     """Returns once it has finished what it was doing, and is gone."""
     address = read_address()
-    if address and (channel := offer(address, encode({"command": "stop"}))):
+    if address and (channel := offer(address.socket, encode({"command": "stop"}))):
         try:
             receive(channel)
         except (EOFError, OSError):
@@ -81,7 +81,7 @@ def deliver(request: bytes, limit: int = LARGEST_REQUEST) -> Channel:
         address = read_address()
         if address and _release(address.version) < _release(__version__):
             stop_daemon()
-        elif address and (channel := offer(address, request)):
+        elif address and (channel := offer(address.socket, request)):
             return channel
         status = exit_status() if exit_status else 0
         if status:

@@ -4,6 +4,7 @@ import _socket  # `socket` would add a tenth to the time of every command
 import os
 import sys
 
+from unturn import __version__
 from unturn.home import daemon_file
 
 TYPE_CHECKING = False
@@ -18,27 +19,14 @@ INSIDE_RUN = "UNTURN_RUN"
 """The variable in which `run` tells the hooks below it its session."""
 
 
-class Address:
-    def __init__(self, pid: int, version: str, socket: str) -> None:
-        self.pid, self.version, self.socket = pid, version, socket
-
-    def __bytes__(self) -> bytes:
-        return os.fsencode(f"{self.pid}\n{self.version}\n{self.socket}")
+def shortcut() -> str:
+    """A file with nothing but the name of the socket, written by a daemon of this version."""
+    return daemon_file(f"for-hooks-{__version__}")
 
 
-def read_address() -> Address | None:
-    """Where the daemon listens, or last did."""
-    try:
-        with open(daemon_file("address"), "rb", buffering=0) as file:
-            pid, version, socket = os.fsdecode(file.read()).split("\n", 2)
-        return Address(int(pid), version, socket)
-    except (FileNotFoundError, ValueError):
-        return None
-
-
-def offer(address: Address, request: bytes) -> "Channel | None":
+def offer(socket: str, request: bytes) -> "Channel | None":
     """The daemon acknowledges a request before it acts, so None means that it is safe to retry."""
-    if channel := _connect(address):
+    if channel := _connect(socket):
         try:
             channel.send_bytes(request)
             channel.recv_bytes()
@@ -48,14 +36,14 @@ def offer(address: Address, request: bytes) -> "Channel | None":
     return channel
 
 
-def _connect(address: Address) -> "Channel | None":
+def _connect(socket: str) -> "Channel | None":
     try:
         if sys.platform == "win32":
             from multiprocessing.connection import Client
 
-            return Client(address.socket)
+            return Client(socket)
         # The address may be stale, and its folder somebody else's by now.
-        return _Socket(address.socket) if os.stat(address.socket).st_uid == os.geteuid() else None
+        return _Socket(socket) if os.stat(socket).st_uid == os.geteuid() else None
     except (FileNotFoundError, ConnectionError):
         return None
 

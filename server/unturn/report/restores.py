@@ -85,7 +85,7 @@ def _lasting(turns: list[Json]) -> list[str]:
     ran = (command for turn in turns for command in turn["commands"] if not _only_looks(command))
     if commands := [f"  $ {words.excerpt(command)}" for command in dict.fromkeys(ran)]:
         more = [f"  and {len(commands) - 5:,} more; --json lists them all"] * (len(commands) > 5)
-        lines += ["Whatever else these commands did stays:", *commands[:5], *more]
+        lines += ["Other effects of these commands remain:", *commands[:5], *more]
     if ignored := sorted({plain(path) for turn in turns for path in turn["ignored"]}):
         lines.append(f"Changes to ignored files stay: {words.some(ignored)}.")
     if moved := sorted({plain(folder) for turn in turns for folder in turn["movedHeads"]}):

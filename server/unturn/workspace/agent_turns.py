@@ -85,8 +85,6 @@ def _open(
             call.id, call.turn, call.started = 0, turn.id, workspace.tracker.last_look
             workspace.calls.save(call)
     workspace.prompted = workspace.now()
-    if event.pid and event.kind == "prompt" and not event.late:
-        workspace.agents[turn.id] = event.pid
     return turn
 
 
@@ -109,6 +107,8 @@ def _writing_tool(
         prompt = earlier.prompt if earlier else ""
         turn, call = _open(workspace, session, latest, replace(event, time=began), prompt), None
     if not ending:
+        if event.pid and not event.late and not event.continues:
+            workspace.agents[turn.id] = event.pid
         tool_calls.start(workspace, turn, event)
         return
     tool_calls.finish(workspace, turn, call, event)

@@ -64,6 +64,7 @@ def reconsider(workspace: Workspace, call: Call) -> None:
         numbers = {change.turn for changes in rows.values() for change in changes}
         turns = [turn for number in numbers if number and (turn := workspace.journal.turn(number))]
         calls = _calls(workspace, turns, min(date.first for date in dates.values()))
+        calls = [each for each in calls if each.started < time]
         for path, changes in rows.items():
             step = Step(path, changes[0].before, changes[0].after)
             verdict = judge(step, dates[path], turns, calls, workspace.blobs)

@@ -54,7 +54,6 @@ def start(workspace: Workspace, turn: Turn, event: Event) -> None:
     if event.late or known:
         return
     recorder.audit(workspace)
-    call.started = workspace.now()
     scanned = recorder.prepare(workspace)
     found = not scanned and _capture(workspace, call).steps
     pinned = _pin(workspace, call)
@@ -62,6 +61,7 @@ def start(workspace: Workspace, turn: Turn, event: Event) -> None:
     # From here on the store may hold the only copy of a file.
     if durable := bool(first or scanned or found or pinned):
         workspace.blobs.sync()
+    call.started = workspace.now()
     with workspace.db.transaction(durable=durable):
         workspace.calls.save(call)
         if first:
