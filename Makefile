@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
-PLUGIN := clients/opencode
+NPM_PARTS := clients/opencode vscode-extension
+NPM_READY := $(NPM_PARTS:%=%/node_modules/ready)
+EDITORS := .editors-under-test
 
-.PHONY: demo test e2e lint format soak bench
+.PHONY: demo test e2e lint lint-clients format vsix soak bench
 
 demo: $(READY)
 	@$(BIN)/python docs/demo.py
@@ -11,21 +13,28 @@ demo: $(READY)
 test: lint
 	$(BIN)/pytest -n auto -m "not e2e"
 
-e2e: $(READY)
+e2e: $(READY) $(EDITORS)/ready vsix
 	$(BIN)/pytest -m e2e
 
-lint: $(READY) $(PLUGIN)/node_modules/ready
+lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
-	npm --prefix $(PLUGIN) run --silent check
 
-format: $(READY) $(PLUGIN)/node_modules/ready
+lint-clients: $(NPM_READY) $(EDITORS)/ready
+	for part in $(NPM_PARTS); do (cd $$part && npm run --silent check) || exit; done
+	cd clients/neovim && luacheck --quiet . && ../../$(EDITORS)/newest/bin/stylua --check .
+
+format: $(READY) $(NPM_READY) $(EDITORS)/ready
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
-	npm --prefix $(PLUGIN) run --silent format
+	for part in $(NPM_PARTS); do (cd $$part && npm run --silent format) || exit; done
+	$(EDITORS)/newest/bin/stylua --search-parent-directories clients/neovim
+
+vsix: vscode-extension/node_modules/ready
+	cd vscode-extension && npm run --silent package
 
 soak: $(READY)
 	HYPOTHESIS_PROFILE=soak $(BIN)/pytest -n auto tests/properties
@@ -40,5 +49,10 @@ $(READY): pyproject.toml
 	touch $@
 
 %/node_modules/ready: %/package.json
-	npm --prefix $* install --ignore-scripts --no-audit --no-fund --no-package-lock
+	cd $* && npm install --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel error
+	touch $@
+
+$(EDITORS)/ready:
+	micromamba create -q -y -c conda-forge -p $(CURDIR)/$(EDITORS)/oldest nvim=0.10.4
+	micromamba create -q -y -c conda-forge -p $(CURDIR)/$(EDITORS)/newest nvim=0.12 code-server=4.114 stylua=2
 	touch $@

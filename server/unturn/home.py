@@ -21,6 +21,17 @@ def daemon_file(name: str) -> str:
     return os.path.join(home(), "daemon", name)
 
 
-def make_daemon_folder() -> None:
-    for folder in (home(), daemon_file("")):
+def make_folder(name: str) -> str:
+    for folder in (home(), os.path.join(home(), name)):
         os.makedirs(folder, 0o700, exist_ok=True)
+    return folder
+
+
+def write_private(folder: str, name: str, text: str) -> None:
+    """Replace a file in one of our folders at one stroke. Its draft's name starts with a dot."""
+    import tempfile
+
+    place = make_folder(folder)
+    with tempfile.NamedTemporaryFile("w", dir=place, prefix=".", delete=False) as file:
+        file.write(text)
+    os.replace(file.name, os.path.join(place, name))

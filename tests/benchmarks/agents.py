@@ -12,9 +12,9 @@ import uuid
 from tests.benchmarks.clients import CommandLine, ShadowGit
 from tests.benchmarks.measure import Timings, table
 from tests.benchmarks.trees import Editor
-from tests.real_agents.isolation import confined, loopback_only
 from tests.real_agents.model import Model
 from tests.real_agents.opencode import OpenCode1, OpenCode2
+from tests.support.isolation import confined, loopback_only
 from tests.support.sandbox import UNTURN, git
 
 OLD_LAUNCHER = """import re, sys

@@ -2,8 +2,14 @@ import contextlib
 
 import pytest
 
-from tests.real_agents.isolation import loopback_only
 from tests.real_agents.model import Model
+from tests.support.isolation import loopback_only
+
+
+@pytest.fixture
+def offline():
+    with loopback_only():
+        yield
 
 
 @pytest.fixture

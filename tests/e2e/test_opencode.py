@@ -6,9 +6,9 @@ import urllib.error
 import pytest
 
 from tests.real_agents.opencode import OpenCode1, OpenCode2
-from tests.real_agents.screen import Screen
 from tests.support.project import numbered, statuses
 from tests.support.sandbox import wait_until
+from tests.support.screen import Screen
 
 pytestmark = pytest.mark.e2e
 
@@ -107,7 +107,7 @@ def test_in_the_terminal_a_conflict_is_shown_and_both_stay_in_step(lone_project,
     agent = launch(kind)
     agent.prompt("write it", agent.write("a", "a\n"), "All written.")
     asked = len(agent.model.requests)
-    with Screen(agent, *agent.attach()) as screen:
+    with Screen(agent.command(*agent.attach()), project.root) as screen:
         screen.wait_for("All written.")
         screen.enter("/undo")
         screen.wait_for("Undid turn 1", "1 message reverted")

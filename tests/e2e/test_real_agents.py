@@ -5,10 +5,10 @@ import json
 import pytest
 
 from tests.real_agents.opencode import OpenCode1, OpenCode2
-from tests.real_agents.screen import Screen
 from tests.real_agents.terminal_agents import Claude, Codex, Gemini
 from tests.support.project import statuses
 from tests.support.sandbox import wait_until
+from tests.support.screen import Screen
 
 pytestmark = pytest.mark.e2e
 
@@ -95,7 +95,7 @@ def test_in_claude_codes_terminal_a_refused_command_and_escape_are_told_apart(lo
     project = lone_project
     project.commit({"mine.txt": "mine\n"})
     agent = launch(Claude)
-    with Screen(agent, *agent.interactive()) as screen:
+    with Screen(agent.command(*agent.interactive()), project.root) as screen:
         screen.wait_for("for shortcuts")
         agent.model.script += [agent.shell("echo no > refused.txt")]
         screen.enter("try it")

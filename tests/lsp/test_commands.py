@@ -1,33 +1,10 @@
 """The real `unturn lsp` process, driven as an editor does."""
 
-import pytest_lsp
 from lsprotocol import types
 
+from tests.support.editor import execute
 from tests.support.project import actions, numbered
-from tests.support.sandbox import UNTURN
 from unturn.protocol.requests import COMMANDS
-
-
-@pytest_lsp.fixture(config=pytest_lsp.ClientServerConfig(server_command=[UNTURN, "lsp"]))
-async def editor(lsp_client: pytest_lsp.LanguageClient, project):
-    folder = types.WorkspaceFolder(project.root.as_uri(), "project")
-    capabilities = pytest_lsp.client_capabilities("visual-studio-code")
-    started = await lsp_client.initialize_session(
-        types.InitializeParams(capabilities, workspace_folders=[folder])
-    )
-    lsp_client.offered = started.capabilities.execute_command_provider.commands
-    yield
-    await lsp_client.shutdown_session()
-
-
-async def execute(editor, name, *arguments):
-    """The result, and the one message that the user was shown."""
-    editor.messages.clear()
-    params = types.ExecuteCommandParams(f"unturn.{name}", [*arguments] or None)
-    result = await editor.workspace_execute_command_async(params)
-    [message] = editor.messages
-    assert "\n" not in message.message
-    return result, message
 
 
 async def test_a_turn_undo_and_redo(editor, project):

@@ -6,8 +6,9 @@ import re
 import subprocess
 import urllib.request
 
-from tests.real_agents.isolation import confined, end, installed
 from tests.real_agents.model import Tool
+from tests.real_agents.packages import installed
+from tests.support.isolation import confined, end
 from tests.support.sandbox import wait_until
 
 _OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")

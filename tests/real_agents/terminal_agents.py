@@ -4,8 +4,9 @@ import json
 import signal
 import subprocess
 
-from tests.real_agents.isolation import confined, end, installed
 from tests.real_agents.model import Tool
+from tests.real_agents.packages import installed
+from tests.support.isolation import confined, end
 
 
 class TerminalAgent:

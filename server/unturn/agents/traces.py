@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from unturn.home import home
+from unturn.home import home, write_private
 from unturn.protocol.events import Event
 
 
@@ -18,7 +18,7 @@ def note_heard(agent: str, problem: str | None = None) -> None:
         if problem is None and os.path.exists(path):
             os.utime(path)
         else:
-            _write("heard", agent, json.dumps(problem or ""))
+            write_private("heard", agent, json.dumps(problem or ""))
 
 
 def last_heard(agent: str) -> tuple[float | None, str]:
@@ -32,7 +32,7 @@ def last_heard(agent: str) -> tuple[float | None, str]:
 def keep_missed(event: Event) -> None:
     late = replace(event, late=True, paths=dict.fromkeys(event.paths, ""))
     with contextlib.suppress(OSError):
-        _write("missed", f"{event.time}-{os.getpid()}", json.dumps(asdict(late)))
+        write_private("missed", f"{event.time}-{os.getpid()}", json.dumps(asdict(late)))
 
 
 def take_missed() -> Iterator[Event]:
@@ -43,13 +43,3 @@ def take_missed() -> Iterator[Event]:
             with contextlib.suppress(ValueError, TypeError):
                 yield Event(**json.loads(Path(folder, name).read_bytes()))
             os.unlink(os.path.join(folder, name))
-
-
-def _write(folder: str, name: str, text: str) -> None:
-    import tempfile
-
-    for place in (Path(home()), Path(home(), folder)):
-        place.mkdir(0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=place, prefix=".", delete=False) as file:
-        file.write(text)
-    os.replace(file.name, place / name)

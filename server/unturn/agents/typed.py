@@ -5,7 +5,7 @@ import shlex
 from typing import Any
 
 from unturn.errors import Failure
-from unturn.protocol.arguments import Parser, add_options
+from unturn.protocol.arguments import options_in
 from unturn.protocol.events import Event
 from unturn.protocol.requests import COMMANDS
 
@@ -21,12 +21,9 @@ def command_in(prompt: str) -> tuple[str, dict[str, Any]]:
     match = _COMMAND.fullmatch(prompt)
     assert match
     request = COMMANDS[match[1]]
-    parser = Parser(prog=f"unturn {request.name}", add_help=False)
-    add_options(parser, request)
     words = shlex.shlex(match[2], posix=True)
     words.whitespace_split, words.commenters, words.escape = True, "", ""  # as in `src\a.py`
     try:
-        parsed = parser.parse_args([*words])
+        return request.name, options_in(request, [*words])
     except ValueError as error:
         raise Failure("usage", f"unturn {request.name}: {error}.") from error
-    return request.name, request(**vars(parsed)).options()

@@ -1,8 +1,8 @@
 """`unturn doctor`."""
 
-from unturn.agents.setup import connections
 from unturn.errors import Result
 from unturn.protocol import client
+from unturn.setup.commands import connections
 
 
 def doctor(directory: str) -> Result:

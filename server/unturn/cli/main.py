@@ -1,6 +1,7 @@
 """Parse, ask the daemon, print, exit."""
 
 import argparse
+import contextlib
 import json
 import os
 import sys
@@ -19,13 +20,21 @@ def main() -> None:
     except KeyboardInterrupt:
         show(["Interrupted. The daemon finishes what it began; see `unturn status`."], sys.stderr)
         status = 130
+    if _flag(sys.argv[1:], "--pause") and sys.stdin and sys.stdin.isatty():
+        with contextlib.suppress(EOFError, KeyboardInterrupt):
+            input("\nPress Enter to close this window.")
     # Everything is flushed, and tearing down the interpreter would take a tenth of our time.
     os._exit(status)
 
 
+def _flag(arguments: list[str], flag: str) -> bool:
+    """Known even if the rest cannot be parsed."""
+    return flag in arguments[: [*arguments, "--"].index("--")]
+
+
 def _main(arguments: list[str]) -> int:
     command, options = "", {}
-    wants_json = "--json" in arguments[: [*arguments, "--"].index("--")]
+    wants_json = _flag(arguments, "--json")
     try:
         parsed = parse(arguments)
         command, wants_json = parsed.command, getattr(parsed, "json", False)
@@ -64,16 +73,16 @@ def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
         hint = "Change to a folder that exists."
         raise Failure("no-such-folder", "The current folder has been deleted.", hint) from error
     if parsed.command == "lsp":
-        from unturn.lsp.server import create_server
+        from unturn.lsp.server import serve
 
-        create_server(directory).start_io()
+        serve(directory)
         return 0
     if parsed.command == "run":
         from unturn.cli.run import run
 
         return run(parsed.program, options, directory, parsed.split)
     if parsed.command == "setup":
-        from unturn.agents.setup import setup
+        from unturn.setup.commands import setup
 
         return setup(parsed.agent, directory, project=parsed.project, remove=parsed.remove)
     if parsed.command == "doctor":

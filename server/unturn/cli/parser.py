@@ -12,7 +12,7 @@ from unturn.protocol.requests import COMMANDS, Run
 
 _REQUESTS = {Run.name: Run} | COMMANDS
 _SERVICES = {
-    "setup": "Connect an agent, so that each of its prompts is a turn.",
+    "setup": "Connect an agent, so that each of its prompts is a turn, or an editor.",
     "doctor": "Show which agents are connected, and when each was last heard.",
     "hook": "Take one event from an agent. `setup` makes the agent call this.",
     "daemon": "Start or stop the daemon, or see whether it runs.",
@@ -49,6 +49,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 def _add_particulars(command: argparse.ArgumentParser, name: str) -> None:
     if name not in ("run", "hook", "lsp"):
         command.add_argument("--json", action="store_true", help="print one JSON object")
+        stay = "wait for Enter at the end, to keep a console window open"
+        command.add_argument("--pause", action="store_true", help=stay)
     if name == "run":
         command.usage = "%(prog)s [options] -- COMMAND [ARGUMENT ...]"
         gap = "start a new turn whenever no file has changed for this long"
@@ -62,9 +64,9 @@ def _add_particulars(command: argparse.ArgumentParser, name: str) -> None:
     elif name == "hook":
         command.add_argument("agent", metavar="AGENT", nargs="*", help="as for `setup`")
     elif name == "setup":
-        from unturn.agents.table import AGENTS
+        from unturn.setup.commands import NAMES
 
-        command.add_argument("agent", metavar="NAME", choices=AGENTS, help=", ".join(AGENTS))
+        command.add_argument("agent", metavar="NAME", choices=NAMES, help=", ".join(NAMES))
         shared = "change this project's settings instead of your own"
         command.add_argument("--project", action="store_true", help=shared)
         command.add_argument("--remove", action="store_true", help="disconnect it again")

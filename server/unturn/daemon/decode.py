@@ -5,18 +5,9 @@ from typing import Annotated, Any
 import msgspec
 
 from unturn.errors import Failure
-from unturn.protocol.requests import (
-    COMMANDS,
-    Option,
-    Pulse,
-    Release,
-    Request,
-    Run,
-    Travel,
-    wire_name,
-)
+from unturn.protocol.requests import COMMANDS, INTERNAL, Option, Request, Travel, Undo, wire_name
 
-_REQUESTS = COMMANDS | {request.name: request for request in (Run, Pulse, Release)}
+_REQUESTS = COMMANDS | INTERNAL
 _Number = Annotated[int, msgspec.Meta(le=2**53)]
 
 
@@ -59,6 +50,12 @@ def _checked(key: str, value: object, kind: Any, spec: Option) -> object:
 def _check_combination(request: Travel) -> None:
     if sum(choice is not None for choice in (request.turn, request.steps, request.to)) > 1:
         raise Failure("usage", "Give only one of TURN, -n and --to.")
+    if isinstance(request, Undo) and request.newest:
+        chosen = (request.turn, request.steps, request.to) != (None, None, None)
+        if chosen or not request.paths:
+            raise Failure(
+                "usage", "--newest needs --path, and goes with none of TURN, -n and --to."
+            )
     if request.force and request.markers:
         raise Failure("usage", "Give only one of --force and --markers.")
     if request.line is not None and len(request.paths) != 1:

@@ -3,9 +3,7 @@
 import contextlib
 import json
 import os
-import secrets
 import sys
-import tempfile
 from collections.abc import Iterator
 from multiprocessing.connection import Listener
 from pathlib import Path
@@ -13,9 +11,8 @@ from pathlib import Path
 from unturn import __version__
 from unturn.home import daemon_file
 from unturn.protocol.channel import Address, read_address
+from unturn.protocol.listening import listen
 from unturn.protocol.wire import shortcut
-
-_LONGEST_SOCKET_PATH = 100
 
 
 class Door:
@@ -33,17 +30,9 @@ class Door:
 def listening() -> Iterator[Door]:
     """Call this only while holding the daemon's lock."""
     with contextlib.ExitStack() as stack:
-        if sys.platform == "win32":
-            # A name that nobody can guess cannot be taken first by another user.
-            path = rf"\\.\pipe\unturn-{secrets.token_hex(16)}"
-        else:
-            path = daemon_file("socket")
-            if len(os.fsencode(path)) > _LONGEST_SOCKET_PATH:
-                private = tempfile.TemporaryDirectory(prefix="unturn-", dir="/tmp")
-                path = os.path.join(stack.enter_context(private), "socket")
-            Path(path).unlink(missing_ok=True)
-        address = Address(path, os.getpid(), __version__)
-        door = Door(listener := Listener(path, backlog=128), address)
+        listener = listen(daemon_file("socket"), stack)
+        address = Address(path := str(listener.address), os.getpid(), __version__)
+        door = Door(listener, address)
         Path(shortcut()).write_bytes(os.fsencode(path))
         Path(daemon_file("address")).write_text(json.dumps(address._asdict()))
         yield door

@@ -16,7 +16,7 @@ from unturn.daemon.decode import decode
 from unturn.daemon.failures import as_failure
 from unturn.daemon.listener import Door, listening
 from unturn.errors import Failure, Result
-from unturn.home import daemon_file, make_daemon_folder
+from unturn.home import daemon_file, make_folder
 from unturn.protocol.channel import Channel, Message, send
 from unturn.protocol.requests import Release, Request, Run
 from unturn.protocol.wire import HOOK, LARGEST_PAYLOAD
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 def serve(idle: float) -> None:
     """Returns when stopped or long idle, or at once if another daemon is running."""
-    make_daemon_folder()
+    make_folder("daemon")
     with contextlib.suppress(filelock.Timeout), filelock.FileLock(daemon_file("lock"), timeout=0):
         # Imported only by the daemon that got the lock: many may have been started at once.
         from unturn.daemon.hooks import Hooks

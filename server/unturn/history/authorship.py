@@ -1,7 +1,7 @@
 """Who made a change, going by its time and by what each agent was doing then."""
 
 from collections.abc import Iterator, Sequence
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from unturn.history.calls import Call, Outcome, Role
@@ -21,6 +21,14 @@ _USUAL_DELAY = 300 * _MILLISECOND
 _LONGEST_DELAY = 800 * _MILLISECOND
 
 
+class Hand(Enum):
+    """What is known of the user's part in a change."""
+
+    SAVED = auto()
+    MAYBE = auto()
+    """An editor that reports no saves had the file unsaved."""
+
+
 class _Evidence(IntEnum):
     NONE = 0
     JUST_EDITED = 1
@@ -37,11 +45,20 @@ class _Claim(NamedTuple):
 
 
 def judge(
-    step: Step, when: When, turns: Sequence[Turn], calls: Sequence[Call], contents: Contents
+    step: Step,
+    when: When,
+    turns: Sequence[Turn],
+    calls: Sequence[Call],
+    contents: Contents,
+    hand: Hand | None = None,
 ) -> Verdict:
     """`turns` were open at the time, and `calls` are theirs."""
     announced = {call.id for call in calls if _as_announced(call, step, contents)}
     verdict = _verdict(step, when.last, turns, calls, announced)
+    claims = (claim for call in calls for claim in _claims(call, step, when.last, announced))
+    # Agents inside an editor write through it, so an edit tool's word counts for more than a save.
+    if hand and not any(claim.evidence is _Evidence.NAMED and claim.sure for claim in claims):
+        return {} if hand is Hand.SAVED else dict.fromkeys(verdict, Author.UNCERTAIN)
     if when.last - when.first < _USUAL_DELAY:
         return verdict
     # Written more than once, and perhaps not by the same hand.

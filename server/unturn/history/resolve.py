@@ -18,7 +18,7 @@ class Clash(NamedTuple):
     """Why a change does not fit onto what is there."""
 
     reason: str
-    """`edited`, `blocked` or `uncertain`."""
+    """`edited`, `blocked`, `unsaved` or `uncertain`."""
     detail: str
     """The rest of a sentence that starts with the path."""
     lines: tuple[LineRange, ...] = ()

@@ -1,5 +1,7 @@
 """The one line that the editor shows after a command."""
 
+import json
+
 from lsprotocol.types import MessageType, ShowMessageParams
 
 from unturn.errors import Result
@@ -23,6 +25,20 @@ def message_for(command: str, options: Result, result: Result) -> ShowMessagePar
         text += f" Unprotected: {_paths(result['unprotected'])}."
     # VS Code turns `[text](command:…)` in a message into a link that runs the command.
     return ShowMessageParams(kind, text.replace("](", "] ("))
+
+
+def for_own_client(command: str, options: Result, result: Result) -> Result:
+    """Our clients show results in their own way, and at their own time."""
+    message = message_for(command, options, result)
+    lines = render(command, options, result)
+    shown = {"line": message.message, "level": message.type.name.lower(), "lines": lines}
+    # Neovim cannot read the escapes that stand for bytes which are not UTF-8.
+    text = json.dumps(result | {"shown": shown}, ensure_ascii=False).encode(errors="replace")
+    return dict(json.loads(text))
+
+
+def restore_in(command: str, result: Result) -> object:
+    return command, result["turns"], result["changed"]
 
 
 def _paths(entries: list[Result]) -> str:

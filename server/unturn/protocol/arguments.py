@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from unturn.errors import Failure
@@ -32,3 +33,9 @@ def add_options(parser: argparse.ArgumentParser, request: type[Request]) -> None
             parser.add_argument(*spec.flags, dest=field, **options)
         else:
             parser.add_argument(field, nargs=None if spec.required else "?", **options)
+
+
+def options_in(request: type[Request], words: Sequence[str]) -> dict[str, Any]:
+    parser = Parser(prog=f"unturn {request.name}", add_help=False)
+    add_options(parser, request)
+    return request(**vars(parser.parse_args(words))).options()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from unturn import __version__
 from unturn.errors import Failure, Result, io_failure
-from unturn.home import daemon_file, home, make_daemon_folder
+from unturn.home import daemon_file, home, make_folder
 from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, encode, read_address, receive
 from unturn.protocol.wire import offer
 
@@ -106,7 +106,7 @@ def _spawn() -> Callable[[], int | None]:
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    make_daemon_folder()
+    make_folder("daemon")
     log = os.open(daemon_file("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         process = subprocess.Popen(

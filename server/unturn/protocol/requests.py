@@ -112,6 +112,10 @@ class Travel(_InSession, _Writing):
 class Undo(Travel):
     """Take back the newest turn, or the one given."""
 
+    newest: bool = option(
+        "--newest", None, "with --path: the newest turn that has a change there", default=False
+    )
+
 
 class Redo(Travel):
     """Reverse the latest undo, or apply the given turn again."""
@@ -168,6 +172,42 @@ class Status(_InSession):
     """Show what undo and redo would do next, and what is unprotected."""
 
 
+class Editing(Request):
+    """An editor has loaded a file, or is about to change it."""
+
+    path: str = option("", "PATH", "the file, as an absolute path", required=True)
+
+
+class Saved(Editing):
+    """An editor has saved a file."""
+
+    text: str | None = option("", "TEXT", "what it saved")
+
+
+class Glance(Request):
+    """Say which recent turn a line belongs to."""
+
+    path: str = option("", "PATH", "the file, as an absolute path", required=True)
+    text: str | None = option("", "TEXT", "the editor's text of it")
+    line: int = option("", "N", "the line", required=True)
+    gaps: bool = option("", None, "lines removed beside it count too", default=False)
+
+
+class Sides(Request):
+    """Give the text of a file before and after a turn."""
+
+    turn: int = option("", "TURN", "the turn", required=True)
+    path: str = option("", "PATH", "the file, relative to the workspace", required=True)
+
+
+class Activity(Request):
+    """Say when the workspace last had a prompt or a restore."""
+
+
+INTERNAL: dict[str, type[Request]] = {
+    request.name: request
+    for request in (Run, Pulse, Release, Editing, Saved, Glance, Sides, Activity)
+}
 COMMANDS: dict[str, type[Request]] = {
     request.name: request
     for request in (Undo, Redo, Begin, End, Log, Diff, Status, Blame, Versions, Trash, Restore)

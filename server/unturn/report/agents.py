@@ -13,16 +13,15 @@ def setup(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
     if not result["connected"]:
         kept = "Recorded turns can still be undone."
         return [paint("strong", f"Disconnected {title}."), *words.table(rows, paint), kept]
+    lines = [paint("strong", f"Connected {title}."), *words.table(rows, paint)]
+    to_do = [paint("notable", f"To do: {step}") for step in result["next"]]
+    if (events := result["events"]) is None:
+        return lines + to_do
     what = "Its plugin undoes the files now, so OpenCode's own snapshots are off."
-    if events := result["events"]:
+    if events:
         what = f"unturn now hears {words.count(len(events), 'event')}. Other settings are kept."
-    return [
-        paint("strong", f"Connected {title}."),
-        *words.table(rows, paint),
-        what,
-        *(paint("notable", f"To do: {step}") for step in result["next"]),
-        paint("faint", "Then each prompt is a turn, and `unturn undo` takes it back."),
-    ]
+    then = paint("faint", "Then each prompt is a turn, and `unturn undo` takes it back.")
+    return [*lines, what, *to_do, then]
 
 
 def doctor(command: str, options: Json, result: Json, paint: Paint) -> list[str]:

@@ -81,6 +81,7 @@ def status(command: str, options: Json, result: Json, paint: Paint) -> list[str]
         return [
             f"No turn has been recorded in {workspace}.",
             "`unturn setup AGENT` connects an agent; `unturn run -- COMMAND` records one now.",
+            *_open_files(result, paint),
         ]
     rows = []
     for label, key in (("Undo", "undo"), ("Redo", "redo"), ("Open", "open")):
@@ -99,7 +100,20 @@ def status(command: str, options: Json, result: Json, paint: Paint) -> list[str]
         f"Session {plain(result['session'])} in {workspace}",
         *words.table(rows, paint),
         *words.unprotected(result["unprotected"], "Unprotected:", paint),
+        *_open_files(result, paint),
     ]
+
+
+def _open_files(result: Json, paint: Paint) -> list[str]:
+    rows = [
+        [
+            ("notable", "unsaved") if each["unsaved"] else ("faint", "open"),
+            ("", plain(each["path"])),
+            ("faint", plain(each["editor"])),
+        ]
+        for each in sorted(result["editors"], key=lambda each: not each["unsaved"])
+    ]
+    return ["In editors:", *words.shortened(words.table(rows, paint))] if rows else []
 
 
 def blame(command: str, options: Json, result: Json, paint: Paint) -> list[str]:

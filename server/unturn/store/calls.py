@@ -55,6 +55,9 @@ class Calls:
             ((time, pack_text(path), *when) for path, when in dates),
         )
 
+    def drop_doubt(self, time: int, path: str) -> None:
+        self._db.execute("DELETE FROM doubt WHERE time = ? AND path = ?", (time, pack_text(path)))
+
     def take_doubts(self, turn: int, since: int = 0) -> list[tuple[int, str, When]]:
         """Remove and return those that concern `turn`, each with the time of its changes."""
         where = f"FROM doubt WHERE time >= ? AND {_OF_TURN}"

@@ -40,7 +40,9 @@ def unpack(data: bytes, shape: type[T]) -> T:
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        """A `read_only` one works beside the workspace's writer."""
+        self.read_only = read_only
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         self.execute = self._db.execute
         self.executemany = self._db.executemany
@@ -52,6 +54,9 @@ class Database:
                 f"The store {path.parent} has format {version}; this unturn reads {FORMAT}.",
                 "Upgrade unturn.",
             )
+        if read_only:
+            self.execute("PRAGMA query_only = ON")
+            return
         self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA synchronous = NORMAL")
         for step in range(version + 1, FORMAT + 1):

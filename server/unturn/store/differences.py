@@ -13,6 +13,9 @@ from unturn.text.lines import Edit, compare, is_binary
 
 _LARGEST_COUNTED = 1 << 20
 _decode = msgspec.json.Decoder(list[Edit]).decode
+_MOST_UNSAVED = 1000
+_unsaved: dict[tuple[str, str], list[Edit]] = {}
+"""What readers have worked out. A blob id means the same in every store."""
 
 
 class Differences:
@@ -25,8 +28,13 @@ class Differences:
         edits = self._known(old, new)
         if edits is None:
             edits = compare(self._read(old), self._read(new))
-            row = old, new, msgspec.json.encode(edits)
-            self._db.execute("INSERT INTO difference VALUES (?, ?, ?)", row)
+            if self._db.read_only:
+                if len(_unsaved) > _MOST_UNSAVED:
+                    _unsaved.clear()
+                _unsaved[old, new] = edits
+            else:
+                row = old, new, msgspec.json.encode(edits)
+                self._db.execute("INSERT INTO difference VALUES (?, ?, ?)", row)
         return edits
 
     def count(self, step: Step, *, thorough: bool = False) -> tuple[int, int] | None:
@@ -57,6 +65,8 @@ class Differences:
     def _known(self, old: str, new: str) -> list[Edit] | None:
         if old == new:
             return []
+        if (edits := _unsaved.get((old, new))) is not None:
+            return edits
         query = "SELECT edits FROM difference WHERE old = ? AND new = ?"
         if (data := self._db.value(query, old, new)) is not None:
             return _decode(data)

@@ -26,8 +26,11 @@ def _at_or_below(path: str) -> tuple[bytes, bytes, bytes]:
 class Journal:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.stirred = False
+        """A turn has been added or changed since this was last reset."""
 
     def add_turn(self, session: str, agent: str, prompt: str, started: int, heads: Heads) -> Turn:
+        self.stirred = True
         cursor = self._db.execute(
             "INSERT INTO turn VALUES (NULL, ?, ?, ?, x'', 'open', ?, NULL, ?, ?, ?, NULL)",
             (*map(pack_text, (session, agent, prompt)), started, *map(pack, (heads, heads, []))),
@@ -35,6 +38,7 @@ class Journal:
         return self._turns("id = ?", cursor.lastrowid)[0]
 
     def save_turn(self, turn: Turn) -> None:
+        self.stirred = True
         self._db.execute(
             "UPDATE turn SET prompt = ?, reply = ?, state = ?, ended = ?, heads_before = ?,"
             " heads_after = ?, ignored = ?, prompt_id = ? WHERE id = ?",
@@ -150,8 +154,11 @@ class Journal:
             ((pack_state(run.standing), run.id) for run in work),
         )
 
-    def changes_of(self, path: str) -> list[Change]:
-        return self._changes("path = ? ORDER BY id", pack_text(path))
+    def changes_of(self, path: str, most: int = -1, since: int = 0) -> list[Change]:
+        """Oldest first: the newest `most`, less those recorded before `since`."""
+        condition = "path = ? ORDER BY id DESC LIMIT ?"
+        changes = self._changes(condition, pack_text(path), most)
+        return [change for change in reversed(changes) if change.time >= since]
 
     def changes_at(self, time: int) -> list[Change]:
         return self._changes("time = ? ORDER BY id", time)

@@ -12,7 +12,7 @@ from unturn.history.versions import Version
 from unturn.history.versions import versions as versions_from
 from unturn.protocol.requests import Blame, Restore, Trash, Versions
 from unturn.text.lines import is_binary, split
-from unturn.workspace import describe, recorder, writer
+from unturn.workspace import describe, editors, recorder, writer
 from unturn.workspace.describe import Json
 from unturn.workspace.lookup import find_path, find_session, find_turn
 from unturn.workspace.workspace import Workspace
@@ -143,15 +143,19 @@ def restore(workspace: Workspace, request: Restore, directory: str) -> Result:
     bases = {place: state if state.captured else ABSENT for place, state in found.items()}
     deltas = [Delta(Step(place, bases[place], state)) for place, state in wanted.items()]
     on_conflict = OnConflict.FORCE if request.force else OnConflict.REFUSE
-    return writer.carry_out(
+    result = writer.carry_out(
         workspace,
         plan([Group(0, deltas, {})], view, workspace.blobs, on_conflict, request.name),
         view,
         doing=f"restore {path}",
         about=about,
         dry_run=request.dry_run,
+        force=request.force,
         note=lambda time: workspace.restores.add(request.name, None, 0, [], {}, time),
     )
+    if not request.dry_run:
+        editors.tell(workspace.root, request.name, result)
+    return result
 
 
 def _pick(path: str, known: list[State], now: State, asked: int | None) -> int:

@@ -1,10 +1,10 @@
 """Enter changes in the journal under their authors, and correct that as calls end."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 
-from unturn.history.authorship import FORMATTER, Verdict, judge
+from unturn.history.authorship import FORMATTER, Hand, Verdict, judge
 from unturn.history.calls import Call
 from unturn.history.model import Author, Change, Remark, Step, Turn, When
 from unturn.history.work import is_folder_step
@@ -16,13 +16,14 @@ def attribute(
     steps: Sequence[Step],
     turns: Sequence[Turn],
     when: Callable[[str], When] | None,
+    hands: Mapping[str, Hand] = {},
 ) -> None:
     """`turns` were open at the time. Without `when`, nothing tells if the steps fell in them."""
     now = workspace.now()
     if not steps or not turns:
         workspace.journal.append(steps, Author.USER, now)
         return
-    if not when or not any(turn.hooked for turn in turns):
+    if not when or not (hands or any(turn.hooked for turn in turns)):
         author = Author.TURN if when and len(turns) == 1 else Author.UNCERTAIN
         for turn in turns:
             workspace.journal.append(steps, author, now, turn=workspace.open_if_waiting(turn.id))
@@ -33,7 +34,8 @@ def attribute(
     shares: defaultdict[tuple[int | None, Author], list[Step]] = defaultdict(list)
     verdicts = {}
     for step in steps:
-        verdict = verdicts[step.path] = judge(step, dates[step.path], turns, calls, workspace.blobs)
+        verdict = judge(step, dates[step.path], turns, calls, workspace.blobs, hands.get(step.path))
+        verdicts[step.path] = verdict
         for share in verdict.items() if verdict else [(None, Author.USER)]:
             shares[share].append(step)
     for (number, author), its_steps in shares.items():
@@ -48,8 +50,19 @@ def attribute(
             and not is_folder_step(step.before, step.after)
         )
         workspace.journal.remark(turn.id, Remark.NOT_ITS_OWN, others if turn.id > 0 else ())
-    doubts = ((path, dates[path]) for path in dates if _may_change(verdicts[path], calls))
-    workspace.calls.add_doubts(now, doubts)
+    open_to_change = (p for p in dates.keys() - hands.keys() if _may_change(verdicts[p], calls))
+    workspace.calls.add_doubts(now, ((path, dates[path]) for path in open_to_change))
+
+
+def reclaim(
+    workspace: Workspace, changes: Sequence[Change], turns: Sequence[Turn], moment: int
+) -> None:
+    """One step, entered for each of `turns`, was a save that has only now been reported."""
+    first = changes[0]
+    step, calls = Step(first.path, first.before, first.after), _calls(workspace, turns, moment)
+    if not judge(step, When(moment, moment), turns, calls, workspace.blobs, Hand.SAVED):
+        workspace.calls.drop_doubt(first.time, first.path)
+        _narrow(workspace, changes, {})
 
 
 def reconsider(workspace: Workspace, call: Call) -> None:

@@ -8,7 +8,8 @@ from unturn.errors import Failure, Result
 from unturn.protocol import requests
 from unturn.protocol.events import Answer, Event
 from unturn.protocol.requests import Request
-from unturn.workspace import archive, choose, overview, split, travel, turns
+from unturn.workspace import archive, choose, editors, overview, saves, split, travel, turns
+from unturn.workspace.glance import glance
 from unturn.workspace.locate import has_history, locate
 from unturn.workspace.lookup import unknown_session, unknown_turn
 from unturn.workspace.slot import Slot
@@ -34,6 +35,10 @@ HANDLERS: dict[type[Request], Callable[[Workspace, Any, str], Result]] = {
     requests.Versions: archive.versions,
     requests.Trash: archive.trash,
     requests.Restore: archive.restore,
+    requests.Editing: saves.editing,
+    requests.Saved: saves.saved,
+    requests.Sides: overview.sides,
+    requests.Activity: overview.activity,
 }
 
 
@@ -53,6 +58,8 @@ class Workspaces:
                 load_settings(settings_files(root))  # broken ones must not leave a store behind
             if not beginning:
                 return _without_history(request, root)
+        if isinstance(request, requests.Glance):
+            return glance(root, request)
         deadline = time.monotonic() + _WINDING_DOWN
         while True:
             try:
@@ -118,11 +125,12 @@ def _without_history(request: Request, root: str) -> Result:
         case requests.End():
             raise turns.no_open_turn()
         case requests.Log():
-            return {"ok": True, "session": None, "turns": [], "more": False}
+            return {"ok": True, "workspace": root, "session": None, "turns": [], "more": False}
         case requests.Trash():
             return {"ok": True, "files": []}
         case requests.Status():
             lists: Result = {key: [] for key in ("open", "undo", "redo", "unprotected")}
+            lists["editors"] = editors.listed(root, None)
             unset = dict.fromkeys(("store", "session", "scanReason"))
             return {"ok": True, "workspace": root, "watching": False, **lists, **unset}
     raise Failure("no-turns", f"No turn has been recorded in {root}.", hint)

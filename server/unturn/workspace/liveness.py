@@ -8,10 +8,8 @@ import psutil
 from unturn.errors import Failure
 from unturn.history.calls import Call
 from unturn.history.model import Turn
+from unturn.processes import START_TIME_ERROR, is_running
 from unturn.workspace.workspace import Workspace
-
-_START_TIME_ERROR = 1.5
-"""Seconds. Linux counts a process's start from a boot time that it keeps in whole seconds."""
 
 
 def refuse_if_at_work(workspace: Workspace, turn: Turn) -> None:
@@ -22,18 +20,12 @@ def refuse_if_at_work(workspace: Workspace, turn: Turn) -> None:
         f"{turn.agent} is still at work on turn {turn.id}",
         "Let it finish, or interrupt it.",
     )
-    if (pid := workspace.agents.get(turn.id)) and _alive(pid):
+    if (pid := workspace.agents.get(turn.id)) and is_running(pid):
         raise Failure("busy", f"{who}.", hint)
     for call in workspace.calls.unended(turn.id):
         if pid := process_of(call):
             command = " ".join(call.command.split())[:80]
             raise Failure("busy", f"{who}: `{command}` is running (pid {pid}).", hint)
-
-
-def _alive(pid: int) -> bool:
-    with contextlib.suppress(psutil.Error):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def process_of(call: Call) -> int | None:
@@ -44,7 +36,7 @@ def process_of(call: Call) -> int | None:
     me = psutil.Process().username()
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            young = process.create_time() >= call.started / 1e9 - _START_TIME_ERROR
+            young = process.create_time() >= call.started / 1e9 - START_TIME_ERROR
             if young and process.username() == me and wanted in _words(" ".join(process.cmdline())):
                 return process.pid
     return None

@@ -1,15 +1,16 @@
-"""`log`, `diff` and `status`."""
+"""Looking at turns: `log`, `diff`, `status`, and what editors show."""
 
 from collections.abc import Iterator
 from itertools import islice
 
-from unturn.errors import Result
+from unturn.errors import Failure, Result
 from unturn.history.model import Kind, State, Step, Turn, within
 from unturn.history.renames import find_renames
 from unturn.history.work import net_steps, uncaptured, worth_listing
-from unturn.protocol.requests import Diff, Log, Status
+from unturn.protocol.requests import Activity, Diff, Log, Sides, Status
+from unturn.text.lines import is_binary
 from unturn.text.patch import Side, file_patch
-from unturn.workspace import describe, recorder
+from unturn.workspace import describe, editors, recorder
 from unturn.workspace.choose import redo_session, redo_stack
 from unturn.workspace.lookup import find_path, find_session, find_turn
 from unturn.workspace.workspace import Workspace
@@ -42,7 +43,8 @@ def log(workspace: Workspace, request: Log, directory: str) -> Result:
     matching = filter(matches, found)
     limit = _DEFAULT_LIMIT if request.limit is None and not request.all else request.limit
     turns = [describe.in_full(workspace, turn) for turn in islice(matching, limit or None)]
-    return {"ok": True, "session": session, "turns": turns, "more": any(matching)}
+    about = {"ok": True, "workspace": workspace.root, "session": session}
+    return about | {"turns": turns, "more": any(matching)}
 
 
 def diff(workspace: Workspace, request: Diff, directory: str) -> Result:
@@ -87,6 +89,31 @@ def diff(workspace: Workspace, request: Diff, directory: str) -> Result:
     return result | {"patch": b"".join(patches()).decode(errors="surrogateescape")}
 
 
+def sides(workspace: Workspace, request: Sides, directory: str) -> Result:
+    steps = net_steps(workspace.journal.work(find_turn(workspace, request.turn, None).id))
+    step = next((step for step in steps if step.path == request.path), None)
+    workspace.read_settings()
+    if not step or workspace.tracker.rules.forbids_file(step.path):
+        raise Failure("unknown-path", f"Turn {request.turn} has no change of {request.path}.")
+
+    def text(state: State) -> str:
+        if not state.has_content:
+            return "" if state.captured else f"(not captured: {state.kind})"
+        data = workspace.blobs.read(state.key)
+        return (
+            f"(binary, {len(data):,} bytes)"
+            if is_binary(data)
+            else data.decode("utf-8-sig", "replace")
+        )
+
+    return {"ok": True, "before": text(step.before), "after": text(step.after)}
+
+
+def activity(workspace: Workspace, request: Activity, directory: str) -> Result:
+    turn, restore = workspace.journal.newest_turn(), workspace.restores.last_activity()
+    return {"ok": True, "time": max(turn.started if turn else 0, restore.time if restore else 0)}
+
+
 def status(workspace: Workspace, request: Status, directory: str) -> Result:
     session = find_session(workspace, request.session)
     workspace.read_settings(strict=True)
@@ -113,6 +140,7 @@ def status(workspace: Workspace, request: Status, directory: str) -> Result:
         "undo": undo,
         "redo": redo,
         "unprotected": describe.unprotected(unprotected),
+        "editors": editors.listed(workspace.root, workspace),
         "watching": tracker.watching,
         "scanReason": tracker.scan_reason,
     }

@@ -1,12 +1,15 @@
 """Write captures into the journal, and repair it where the watcher missed something."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
+from unturn.history.authorship import Hand
 from unturn.history.model import ABSENT, Author, Turn
 from unturn.history.work import net_steps
+from unturn.workspace import editors
 from unturn.workspace.attribution import attribute
+from unturn.workspace.lookup import relative_to
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.dating import CLOCK_TICK
 from unturn.worktree.tracker import Capture, Depth
@@ -23,7 +26,10 @@ class _OwedAudit(Struct):
 
 
 def record(
-    workspace: Workspace, what: Depth | Collection[str], also: Collection[str] = ()
+    workspace: Workspace,
+    what: Depth | Collection[str],
+    also: Collection[str] = (),
+    hands: Mapping[str, Hand] = {},
 ) -> Capture:
     """Capture, and give what changed to those who were at work."""
     turns, tracker, first = workspace.at_work(), workspace.tracker, not workspace.captured
@@ -37,7 +43,8 @@ def record(
         if capture.updates or capture.ignored or first:
             with workspace.db.transaction():
                 _save(workspace, capture)
-                attribute(workspace, capture.steps, turns, capture.dating.when)
+                hands = {**_unreported_hands(workspace, capture), **hands}
+                attribute(workspace, capture.steps, turns, capture.dating.when, hands)
                 for turn in writing if capture.ignored else ():
                     turn.ignored = sorted({*turn.ignored, *capture.ignored})[:_MOST_IGNORED]
                     workspace.journal.save_turn(turn)
@@ -80,6 +87,13 @@ def prepare(workspace: Workspace) -> bool:
 def catch_up(workspace: Workspace) -> None:
     workspace.read_settings()
     record(workspace, Depth.WATCHED)
+
+
+def _unreported_hands(workspace: Workspace, capture: Capture) -> dict[str, Hand]:
+    """An editor that talks to us would have reported its save."""
+    talking = editors.running() if capture.typed_in else ()
+    covered = {relative_to(workspace.root, place) for each in talking for place in each.buffers}
+    return dict.fromkeys(capture.typed_in - covered, Hand.MAYBE)
 
 
 def _save(workspace: Workspace, capture: Capture) -> None:
@@ -127,7 +141,8 @@ def _repair(workspace: Workspace, earlier: Sequence[Turn], boundary: int) -> Non
             else:
                 later.append(step)
         _save(workspace, capture)
-        attribute(workspace, missed, earlier, capture.dating.when)
+        hands = _unreported_hands(workspace, capture)
+        attribute(workspace, missed, earlier, capture.dating.when, hands)
         attribute(workspace, undated, earlier, None)
-        attribute(workspace, later, workspace.at_work(), capture.dating.when)
+        attribute(workspace, later, workspace.at_work(), capture.dating.when, hands)
         workspace.db.set_note("audit", None)

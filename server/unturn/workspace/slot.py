@@ -9,7 +9,7 @@ from concurrent.futures import Future
 
 from unturn.errors import Failure
 from unturn.protocol.events import Answer, Event
-from unturn.workspace import agent_turns, recorder, writer
+from unturn.workspace import agent_turns, editors, recorder, writer
 from unturn.workspace.locate import found, has_history
 from unturn.workspace.workspace import Workspace, no_progress
 from unturn.worktree.reading import Progress
@@ -58,6 +58,9 @@ class Slot:
         with self._lock:
             self.settled = True
             if (workspace := self.workspace) and has_history(self.root):
+                if workspace.journal.stirred:
+                    workspace.journal.stirred = False
+                    editors.tell(self.root)
                 try:
                     self._catch_up(workspace)
                     with contextlib.suppress(Failure):  # the first writing tool reports it

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from unturn.history.authorship import LONGEST_CALL
+from unturn.history.authorship import FORMATTER, LONGEST_CALL
 from unturn.history.calls import Call, Outcome, Role
 from unturn.history.model import Remark, Turn
 from unturn.protocol.events import Event
@@ -92,6 +92,10 @@ def finish(workspace: Workspace, turn: Turn, call: Call | None, event: Event) ->
         _name_uncaptured(workspace, call, event)
     call.background |= event.background
     close(workspace, [_ended(call, outcome, event.time + _SECOND)])
+    touched = [(_changed(workspace, path) or 0) + CLOCK_TICK for path in _inside(call)]
+    if outcome is Outcome.DONE and touched and all(t < call.started for t in touched):
+        # An agent inside an editor has changed the buffer, which is yet to be saved.
+        workspace.calls.save(_ended(call, outcome, event.time + FORMATTER))
 
 
 def cut_short(workspace: Workspace, turn: Turn, event: Event | None) -> list[Call]:

@@ -5,15 +5,24 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from unturn.errors import Result
+from unturn.errors import Failure, Result
 from unturn.history.model import ABSENT, Step, Turn, TurnState, within
 from unturn.history.planner import Plan, plan
 from unturn.history.resolve import OnConflict
-from unturn.history.selection import Group, Mark, Piece, move_marks, only_hunk, only_paths
+from unturn.history.selection import Delta, Group, Mark, Piece, move_marks, only_hunk, only_paths
 from unturn.history.work import Work, state_of
 from unturn.protocol.requests import Travel, Undo
-from unturn.workspace import choose, describe, liveness, recorder, tool_calls, turns, writer
-from unturn.workspace.lookup import find_path, find_turn
+from unturn.workspace import (
+    choose,
+    describe,
+    editors,
+    liveness,
+    recorder,
+    tool_calls,
+    turns,
+    writer,
+)
+from unturn.workspace.lookup import find_path, find_session, find_turn
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.tracker import Depth
 from unturn.worktree.view import View
@@ -24,9 +33,11 @@ def travel(
 ) -> Result:
     """`only` has the turns, in the order to take them, if the request does not choose them."""
     undoing = isinstance(request, Undo)
-    session = choose.session_of(workspace, request)
     places = [find_path(workspace, directory, path) for path in request.paths]
     workspace.read_settings()
+    if isinstance(request, Undo) and request.newest:
+        request.turn = _newest_at(workspace, request, places)
+    session = choose.session_of(workspace, request)
     still_open = _catch_up(workspace, session)
 
     view = workspace.view()
@@ -78,6 +89,7 @@ def travel(
         doing=f"{request.name} {_named([*chosen])}",
         about={"session": session, "turns": [*chosen]},
         dry_run=request.dry_run,
+        force=request.force,
         note=note,
     )
     result["details"] = [
@@ -88,6 +100,8 @@ def travel(
         | {"state": states[n], "empty": not work[n]}
         for n, turn in chosen.items()
     ]
+    if not request.dry_run:
+        editors.tell(workspace.root, request.name, result)
     return result
 
 
@@ -106,6 +120,26 @@ def _catch_up(workspace: Workspace, session: str) -> list[Turn]:
     return [find_turn(workspace, turn.id, None) for turn in still_open]
 
 
+def _newest_at(workspace: Workspace, request: Undo, places: list[str]) -> int:
+    """The newest turn that has something to undo there."""
+    if workspace.at_work():
+        recorder.catch_up(workspace)
+    session, view = request.session and find_session(workspace, request.session), workspace.view()
+    for turn in workspace.journal.search(session or None, (), places):
+        [group] = choose.exactly(workspace, [turn.id], undoing=True)
+        if _at(workspace, request, group, places, view):
+            return turn.id
+    raise _nothing_at(request, "any turn", places, None)
+
+
+def _at(
+    workspace: Workspace, request: Travel, group: Group, places: list[str], view: View
+) -> list[Delta]:
+    if request.line is None:
+        return only_paths(group.deltas, places, workspace.blobs)
+    return only_hunk(group.deltas, places[0], request.line, view.state, workspace.blobs)
+
+
 def _narrow(
     workspace: Workspace,
     request: Travel,
@@ -116,23 +150,23 @@ def _narrow(
 ) -> list[Group]:
     narrowed = []
     for group in groups:
-        if request.line is None:
-            deltas = only_paths(group.deltas, places, workspace.blobs)
-        else:
-            deltas = only_hunk(group.deltas, places[0], request.line, view.state, workspace.blobs)
-        if deltas:
+        if deltas := _at(workspace, request, group, places, view):
             narrowed.append(replace(group, deltas=deltas))
             if request.line is not None:
                 break
     if narrowed:
         return narrowed
+    which = _named([*dict.fromkeys(group.turn for group in groups)])
+    raise _nothing_at(request, which, places, session)
+
+
+def _nothing_at(request: Travel, which: str, places: list[str], session: str | None) -> Failure:
     where = ", ".join(place or "." for place in places)
     hint = "`unturn log --path PATH` lists the turns that changed it."
     if request.line is not None:
         where = f"line {request.line} of {where}"
         hint = "`unturn blame PATH` shows which turn wrote each line."
-    which = _named([*dict.fromkeys(group.turn for group in groups)])
-    raise choose.nothing(request, f"no such change of {which} at {where}", hint, session)
+    return choose.nothing(request, f"no such change of {which} at {where}", hint, session)
 
 
 def _named(numbers: Sequence[int]) -> str:

@@ -9,8 +9,9 @@ from msgspec import Struct
 from unturn.errors import Failure, Result
 from unturn.history.model import ABSENT, Author, Kind, Step
 from unturn.history.planner import Plan
+from unturn.history.resolve import Clash
 from unturn.history.work import worth_listing
-from unturn.workspace import describe, recorder
+from unturn.workspace import describe, editors, recorder
 from unturn.workspace.workspace import Workspace
 from unturn.worktree import files
 from unturn.worktree.applier import Applier, loses_content, needs_content
@@ -36,6 +37,7 @@ def carry_out(
     doing: str,
     about: Result,
     dry_run: bool,
+    force: bool,
     note: Callable[[int], int],
 ) -> Result:
     """Write `plan`, which was made on `view`, or raise with nothing changed.
@@ -43,6 +45,10 @@ def carry_out(
     `note` is called with the time, in the transaction that records the restore, and returns the
     restore's id. `doing` completes "Cannot …", and `about` goes into the result.
     """
+    about = {"workspace": workspace.root, **about}
+    written = () if force else {*plan.conflicts, *(step.path for step in plan.steps)}
+    for path, editor in editors.unsaved(workspace, written).items():
+        plan.conflicts[path] = Clash("unsaved", f"has unsaved edits in {editor}")
     if plan.conflicts:
         raise _conflict(plan, doing, about)
     intent = _Intent(secrets.token_hex(8), plan.steps)
@@ -152,6 +158,8 @@ def _conflict(plan: Plan, doing: str, about: Result) -> Failure:
     if turns := about["turns"]:
         choices = f"{'--markers, ' if markable else ''}--force, --path"
         hint = f"See it with `unturn diff {turns[0]}`, or pick: {choices}."
+    if any(clash.reason == "unsaved" for clash in plan.conflicts.values()):
+        hint = "Save or discard those edits, then try again. --force writes under them."
     return Failure(
         "conflict",
         f"Cannot {doing}: {what}. Nothing was changed.",

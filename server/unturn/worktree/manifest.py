@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from unturn.history.model import ABSENT, Kind, State, ancestors, child, name, parent
+from unturn.worktree.markers import is_marker
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -26,6 +27,8 @@ class Manifest:
         self.folders: dict[str, dict[str, Entry]] = {"": {}}
         self.uncaptured: dict[str, Kind] = {}
         """Without what is merely ignored."""
+        self.markers: set[str] = set()
+        """Editors' swap files and locks."""
         for path, state, stamp in rows:
             self._set(path, Entry(state, stamp))
 
@@ -58,6 +61,7 @@ class Manifest:
     def update(self, updates: Updates) -> None:
         for path, entry in updates.items():
             self.uncaptured.pop(path, None)
+            self.markers.discard(path)
             if entry is None or entry.state.kind is not Kind.FOLDER:
                 self.folders.pop(path, None)
             if entry is None:
@@ -69,6 +73,8 @@ class Manifest:
         folder, _, entry_name = path.rpartition("/")
         self.folders[folder][entry_name] = entry
         kind = entry.state.kind
+        if entry_name[0] == "." and is_marker(entry_name):
+            self.markers.add(path)
         if kind is Kind.FOLDER:
             self.folders.setdefault(path, {})
         elif not entry.state.captured and kind not in (Kind.IGNORED, Kind.EXCLUDED):

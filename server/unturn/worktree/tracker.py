@@ -23,6 +23,7 @@ from unturn.worktree import files
 from unturn.worktree.dating import Dating
 from unturn.worktree.git import Repositories
 from unturn.worktree.manifest import Entry, Manifest, Updates
+from unturn.worktree.markers import Typing, is_marker
 from unturn.worktree.reading import Progress, Store, read_findings
 from unturn.worktree.rules import RULE_NAMES, Rules
 from unturn.worktree.settings import Settings
@@ -55,6 +56,8 @@ class Capture(Struct):
     watched: bool
     """Whether events should have come for all steps."""
     dating: Dating
+    typed_in: set[str]
+    """The steps whose file an editor has had unsaved since the last capture of the whole tree."""
 
 
 class Tracker:
@@ -75,6 +78,7 @@ class Tracker:
         self._private = _relative(os.path.realpath(home()), root)
         self._watcher: Watcher | None = None
         self._unwatchable = "macOS drops events silently" if sys.platform == "darwin" else None
+        self._typing = Typing()
         self._scan_owed = True
         self._verdicts_doubted = True
         self._held: set[str] = set()
@@ -93,6 +97,9 @@ class Tracker:
     def still(self) -> bool:
         """Whether a capture would be pointless, as far as the watcher has heard."""
         return bool(self._watcher and not self._scan_owed and self._watcher.silent())
+
+    def marker_places(self) -> list[str]:
+        return [os.path.join(self._root, path) for path in self.manifest.markers]
 
     def configure(self, settings: Settings) -> None:
         if settings != self.rules.settings:
@@ -146,6 +153,7 @@ class Tracker:
                     self.last_scan,
                     started,
                 ),
+                self._typed_in(survey.findings, steps, whole=isinstance(what, Depth)),
             )
             if what is Depth.AUDIT and steps:
                 self._audit(capture, report)
@@ -196,7 +204,7 @@ class Tracker:
         if not self._watcher and not self._unwatchable:
             self._scan_owed = True
             try:
-                self._watcher = Watcher(self._root, self._private)
+                self._watcher = Watcher(self._root, self._private, self._typing)
             except files.GONE:
                 raise
             except (OSError, RecursionError) as error:
@@ -263,7 +271,15 @@ class Tracker:
             and not (found.old and files.same_stamp(found.old.stamp, found.stamp))
         }
         tops = (self.manifest.nearest(path) for path in report.paths if not self.manifest.get(path))
-        return changed | {top for top in tops if self.manifest.state(top).kind in LEFT_ALONE}
+        changed |= {top for top in tops if self.manifest.state(top).kind in LEFT_ALONE}
+        return {path for path in changed if not is_marker(name(path))}
+
+    def _typed_in(self, findings: Iterable[str], steps: Iterable[str], *, whole: bool) -> set[str]:
+        new = (os.path.join(self._root, path) for path in findings if is_marker(name(path)))
+        places = self._typing.lately({*self.marker_places(), *new}, forget=whole)
+        return {*filter(None, (_relative(place, self._root) for place in places))}.intersection(
+            steps
+        )
 
     def _audit(self, capture: Capture, report: Report) -> None:
         # Dated before any cookie is written, which may itself change a folder's time.

@@ -13,6 +13,7 @@ from watchdog.observers import Observer
 
 from unturn.history.model import When, name, within
 from unturn.worktree.files import is_own_name, own_name
+from unturn.worktree.markers import Typing, is_marker
 
 _EVENTS: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -51,9 +52,10 @@ class Report(Struct):
 
 
 class Watcher(events.FileSystemEventHandler):
-    def __init__(self, root: str, private: str | None) -> None:
+    def __init__(self, root: str, private: str | None, typing: Typing) -> None:
         """Raises if the tree cannot be watched: OSError at the watch limit, for one."""
         self._root = root
+        self._typing = typing
         self._offset = len(os.path.join(root, ""))
         self._identity = self._root_identity()
         self._private = f"{private}/" if private else "/"
@@ -113,6 +115,8 @@ class Watcher(events.FileSystemEventHandler):
             arrived.set()
             return
         paths = [path for path in (source, destination) if self._matters(path)]
+        if paths and is_marker(name(paths[-1])):
+            self._typing.note(os.path.join(self._root, paths[-1]))
         with self._lock:
             report = self._report
             full = len(report.paths) + len(report.moves) > _MOST_REMEMBERED

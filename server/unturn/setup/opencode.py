@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from unturn.agents.settings_file import SettingsFile
 from unturn.errors import Failure
+from unturn.setup.files import Contents, client
+from unturn.setup.settings_file import SettingsFile
 
 _FILES = {"plugins/unturn.js": "unturn.js", "plugins/unturn-tui/tui.js": "tui.js"}
 _MARK = "// Installed by `unturn setup opencode`, which replaces this file. Settings before: "
@@ -15,8 +16,8 @@ _SWITCHES = ("snapshot", "snapshots")
 """The name in 1.x, which 2.x reads as well, and the name in 2.x."""
 
 
-def contents(folder: Path, program: Sequence[str] | None) -> dict[Path, bytes | None]:
-    """What each file should hold. With no `program`, the plugin is removed."""
+def contents(folder: Path, program: Sequence[str] | None) -> Contents:
+    """With no `program`, the plugin is removed."""
     settings = SettingsFile(folder / "opencode.json")
     installed = [_settings_before(folder / name) for name in _FILES]
     before = installed[0]
@@ -34,7 +35,9 @@ def contents(folder: Path, program: Sequence[str] | None) -> dict[Path, bytes | 
 
     def text(source: str) -> bytes:
         line = f"const UNTURN = {json.dumps(program)};"
-        code = _PROGRAM.sub(lambda _: line, _source(source).read_text(encoding="utf-8"))
+        code = _PROGRAM.sub(
+            lambda _: line, (client("opencode") / source).read_text(encoding="utf-8")
+        )
         return f"{_MARK}{json.dumps(before)}\n{code}".encode()
 
     files = {folder / name: text(source) if program else None for name, source in _FILES.items()}
@@ -55,9 +58,3 @@ def _settings_before(path: Path) -> dict[str, object] | None:
     except (ValueError, TypeError) as error:
         message = f"{path} is left alone: `unturn setup` did not put it there."
         raise Failure("bad-settings", message, "Move it away, then run this again.") from error
-
-
-def _source(name: str) -> Path:
-    package = Path(__file__).parents[1]
-    in_wheel, in_checkout = package / "clients", package.parents[1] / "clients"
-    return (in_wheel if in_wheel.exists() else in_checkout) / "opencode" / name

@@ -1,14 +1,10 @@
 """Edit somebody else's JSON settings, and keep all that is not ours."""
 
 import json
-import os
 import re
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any
 
-from unturn import durable
 from unturn.errors import Failure
 
 Json = dict[str, Any]
@@ -46,22 +42,3 @@ class SettingsFile:
 
     def _parse(self) -> Any:
         return json.loads(self._text.removeprefix("\ufeff").strip() or "{}")
-
-
-def put(path: Path, content: bytes | None) -> str | None:
-    """Replace a file at one stroke, through any link. Says what became of it, if anything."""
-    before = path.read_bytes() if path.exists() else None
-    if content == before:
-        return None
-    if content is None:
-        path.unlink()
-        return "removed"
-    real = path.resolve()
-    real.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".unturn-", dir=real.parent) as folder:
-        (draft := Path(folder, real.name)).write_bytes(content)
-        if before is not None:
-            shutil.copymode(real, draft)
-        durable.sync([str(draft)])
-        os.replace(draft, real)
-    return "created" if before is None else "updated"

@@ -1,4 +1,4 @@
-"""Install the agents' own npm packages, and run them with nothing real within reach."""
+"""Run real agents and editors with nothing real within reach."""
 
 import contextlib
 import ctypes
@@ -13,28 +13,7 @@ from pathlib import Path
 import psutil
 
 REPOSITORY = Path(__file__).parents[2]
-PACKAGES = {
-    "@anthropic-ai/claude-code": "2.1.358",
-    "@google/gemini-cli": "0.72.0",
-    "@openai/codex": "0.177.4",
-    "opencode-ai": "1.19.5",
-    "@opencode/cli": "2.2.5",
-}
-_FOLDER = REPOSITORY / ".agents-under-test"
 _NEW_NETWORK = 0x40000000
-
-
-def installed(pattern):
-    """The one file of the packages that matches `pattern`. Call this before `loopback_only`."""
-    wanted = [f"{name}@{version}" for name, version in PACKAGES.items()]
-    done = _FOLDER / "installed"
-    if not done.exists() or done.read_text().split() != wanted:
-        _FOLDER.mkdir(exist_ok=True)
-        options = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", "--no-save"]
-        subprocess.run(["npm", "install", "--prefix", _FOLDER, *options, *wanted], check=True)
-        done.write_text("\n".join(wanted))
-    [program] = (_FOLDER / "node_modules").glob(pattern)
-    return str(program)
 
 
 @contextlib.contextmanager

@@ -1,50 +1,56 @@
 """`unturn setup`, and what `unturn doctor` says about agents."""
 
-import contextlib
 import os
 import shutil
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from unturn.agents import hook_lists, plugin, traces
-from unturn.agents.settings_file import SettingsFile, put
+from unturn.agents import traces
 from unturn.agents.table import AGENTS, Agent
 from unturn.errors import Failure, Result, io_failure
+from unturn.setup import hook_lists, neovim, notepad, opencode
+from unturn.setup.files import Contents, put_all
+from unturn.setup.settings_file import SettingsFile
+
+EDITORS = {"neovim": ("Neovim", neovim), "notepad++": ("Notepad++", notepad)}
+NAMES = [*AGENTS, *EDITORS]
 
 
 def setup(name: str, directory: str, *, project: bool, remove: bool) -> Result:
     """Everything is worked out before anything is written."""
-    agent = AGENTS[name]
-    folder = _project_folder(agent, directory) if project else _user_folder(agent)
     program = None if remove else _program(shared=project)
-    if agent.layout == "plugin":
-        contents = plugin.contents(folder, program)
+    if agent := AGENTS.get(name):
+        folder = _project_folder(agent, directory) if project else _user_folder(agent)
+        title, left_to_do, place = agent.title, agent.left_to_do, folder / agent.file
+        contents = _agent_contents(agent, folder, program)
+    elif project:
+        raise Failure("usage", f"--project is for agents, and {name} is an editor.")
     else:
-        settings = SettingsFile(folder / agent.file)
-        if program:
-            hook_lists.install(agent, settings, program)
-        else:
-            hook_lists.remove(agent, settings)
-        contents = {settings.path: settings.content()}
-    changed = []
-    for path, content in contents.items():
-        if action := put(path, content):
-            changed.append({"path": str(path), "action": action})
-        if action == "removed":
-            for above in path.parents[: len(path.relative_to(folder).parts)]:
-                with contextlib.suppress(OSError):
-                    above.rmdir()
+        title, editor = EDITORS[name]
+        left_to_do, folder, contents = editor.LEFT_TO_DO, editor.folder(), editor.contents(program)
+        place = folder
     return {
         "ok": True,
-        "agent": name,
-        "title": agent.title,
+        "name": name,
+        "title": title,
         "connected": not remove,
-        "settings": str(folder / agent.file),
-        "changed": changed,
-        "events": [] if remove else agent.events.split(),
-        "next": [] if remove else [agent.left_to_do],
+        "settings": str(place),
+        "changed": put_all(folder, contents),
+        "events": agent.events.split() if agent else None,
+        "next": [] if remove else [left_to_do],
     }
+
+
+def _agent_contents(agent: Agent, folder: Path, program: list[str] | None) -> Contents:
+    if agent.layout == "plugin":
+        return opencode.contents(folder, program)
+    settings = SettingsFile(folder / agent.file)
+    if program:
+        hook_lists.install(agent, settings, program)
+    else:
+        hook_lists.remove(agent, settings)
+    return {settings.path: settings.content()}
 
 
 def connections(directory: str) -> list[Result]:
@@ -77,7 +83,7 @@ def _connection(agent: Agent, directory: str) -> Result:
 def _programs(agent: Agent, path: Path) -> dict[str, str]:
     if agent.layout != "plugin":
         return hook_lists.programs(agent, SettingsFile(path))
-    return {"": program} if (program := plugin.program_in(path)) else {}
+    return {"": program} if (program := opencode.program_in(path)) else {}
 
 
 def _flaws(agent: Agent, programs: dict[str, str]) -> list[str]:
@@ -114,4 +120,4 @@ def _program(*, shared: bool) -> list[str]:
         and Path(found).resolve().with_suffix("") == started_as.resolve().with_suffix("")
     ):
         return ["unturn"]
-    return [str(started_as)]
+    return [shutil.which(str(started_as)) or str(started_as)]  # which adds Windows' .exe

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PureWindowsPath
 from typing import Any
 
-from unturn.agents.settings_file import Json, SettingsFile
 from unturn.agents.table import Agent, kind_of
+from unturn.setup.settings_file import Json, SettingsFile
 
 _TIMEOUT = 70
 """Seconds, for the events that may wait for a capture or a restore. The hook gives up sooner."""

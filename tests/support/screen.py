@@ -1,5 +1,6 @@
-"""An agent's full-screen interface, in a tmux of its own."""
+"""A full-screen program, in a tmux of its own."""
 
+import contextlib
 import subprocess
 import tempfile
 import time
@@ -8,24 +9,31 @@ from tests.support.sandbox import wait_until
 
 
 class Screen:
-    def __init__(self, agent, *arguments):
+    def __init__(self, command, folder):
         self._folder = tempfile.TemporaryDirectory()
         size = "-x", "140", "-y", "50"
-        self._tmux("new-session", "-d", *size, "-c", agent.root, *agent.command(*arguments))
+        self._tmux("new-session", "-d", *size, "-c", folder, *command)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *exception):
-        print(self.text())
-        self._tmux("kill-server")
+        with contextlib.suppress(subprocess.CalledProcessError):  # it goes with its program
+            print(self.text())
+            self._tmux("kill-server")
         self._folder.cleanup()
+
+    def pid(self):
+        return int(self._tmux("display-message", "-p", "#{pane_pid}"))
 
     def text(self):
         return self._tmux("capture-pane", "-p")
 
     def wait_for(self, *texts):
         wait_until(lambda: all(text in self.text() for text in texts), 90)
+
+    def keys(self, *keys):
+        self._tmux("send-keys", *keys)
 
     def enter(self, line):
         """Type into the emptied prompt box, and send it."""

@@ -1,0 +1,2 @@
+-- `unturn setup neovim` puts the program's full path here.
+return { "unturn" }

@@ -1,0 +1,44 @@
+-- Messages, and a window for longer results.
+local M = {}
+
+local levels = { info = "INFO", warning = "WARN", error = "ERROR" }
+
+function M.message(text, level)
+  -- Good news is not worth a "Press ENTER".
+  if level == "info" and vim.fn.strdisplaywidth(text) > vim.v.echospace then
+    text = vim.fn.strcharpart(text, 0, vim.v.echospace - 1) .. "…"
+  end
+  vim.notify(text, vim.log.levels[levels[level]])
+end
+
+--- Each result takes the place of the one before.
+function M.window(lines, filetype)
+  local buffer = vim.api.nvim_create_buf(false, true)
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, false, lines)
+  local window = vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(each)
+    return vim.b[vim.api.nvim_win_get_buf(each)].unturn_result
+  end)
+  if window then
+    vim.api.nvim_set_current_win(window)
+  else
+    vim.cmd("botright split")
+  end
+  vim.api.nvim_win_set_buf(0, buffer)
+  vim.api.nvim_win_set_height(0, math.min(#lines + 1, math.floor(vim.o.lines / 2)))
+  vim.b[buffer].unturn_result = true
+  vim.bo[buffer].bufhidden, vim.bo[buffer].modifiable = "wipe", false
+  vim.bo[buffer].filetype = filetype
+  vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buffer, nowait = true })
+end
+
+function M.result(result)
+  if not result.ok then
+    M.message(table.concat(result.shown.lines, "\n"), result.shown.level)
+  elseif result.patch and result.patch ~= "" then
+    M.window(vim.split(result.patch, "\n", { trimempty = true }), "diff")
+  else
+    M.window(result.shown.lines, "unturn")
+  end
+end
+
+return M

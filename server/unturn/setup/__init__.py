@@ -1,0 +1,1 @@
+"""`unturn setup`: install into agents and editors, and keep all that is theirs."""
