@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import unturn
-from tests.benchmarks import agents, suites, trees
+from tests.benchmarks import agents, editors, suites, trees
 from tests.support import sandbox
 from unturn.protocol import client
 
@@ -20,6 +20,7 @@ SUITES = {
     "commands": (suites.commands, ["small", "large"]),
     "hooks": (agents.hooks, EVERY_SIZE),
     "opencode": (agents.opencode, ["medium"]),
+    "editor": (editors.hover, ["small", "large"]),
     "first": (suites.first_capture, ["large"]),
     "big": (suites.big_turn, ["large"]),
 }

@@ -15,23 +15,26 @@ class LanguageServer:
         self._process = subprocess.Popen(
             [UNTURN, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
-        self._request(
+        self.request(
             "initialize", {"rootUri": root.as_uri(), "capabilities": {}, "processId": None}
         )
 
     def __call__(self, command, **options):
         params = {"command": f"unturn.{command}", "arguments": [options]}
-        result = self._request("workspace/executeCommand", params)
+        result = self.request("workspace/executeCommand", params)
         assert result["ok"], result
         return result
 
     def close(self):
         self._process.communicate()
 
-    def _request(self, method, params):
-        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
+    def notify(self, method, params, **more):
+        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params} | more).encode()
         self._process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         self._process.stdin.flush()
+
+    def request(self, method, params):
+        self.notify(method, params, id=1)
         while True:
             length = int(self._process.stdout.readline().split()[1])
             while self._process.stdout.readline().strip():

@@ -1,8 +1,7 @@
 """Real editors with no client, noticed by their swap files and locks."""
 
+import contextlib
 import json
-import os
-import signal
 
 import psutil
 import pytest
@@ -74,7 +73,8 @@ def test_the_leftovers_of_a_killed_editor_never_block(
         screen.keys(*type_)
         wait_until(lambda: unsaved(project))
         for process in reversed(psutil.Process(screen.pid()).children(recursive=True)):
-            os.kill(process.pid, signal.SIGKILL)
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
         wait_until(lambda: not unsaved(project))
 
     assert [*project.root.glob(".[#a]*"), *own_home.rglob("*.swp")]

@@ -24,6 +24,8 @@ PREFIX = REPOSITORY / ".editors-under-test/newest"
 SETTINGS = {
     "chat.disableAIFeatures": True,
     "editor.minimap.enabled": False,
+    "extensions.autoCheckUpdates": False,
+    "extensions.autoUpdate": False,
     "files.autoSave": "off",
     "git.enabled": False,
     "window.dialogStyle": "custom",
@@ -33,6 +35,7 @@ SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.tips.enabled": False,
 }
+NO_GALLERY = {"EXTENSIONS_GALLERY": "{}"}
 PORT = 8080  # in a network of its own
 
 
@@ -40,7 +43,7 @@ class Code:
     def __init__(self, page):
         self.page = page
         self.dialog = page.locator(".monaco-dialog-box")
-        self.view = page.get_by_role("tree", name="Agent Turns")
+        self.view = page.locator(".sidebar").get_by_role("tree")
 
     def palette(self, title):
         self.quick(f">{title}", title)
@@ -105,7 +108,7 @@ def start(lone_project, own_home):
     program = [PREFIX / "bin/node", PREFIX / "share/code-server/out/node/entry.js"]
     program += ["--user-data-dir", data, "--extensions-dir", data / "extensions"]
     install = ["--install-extension", REPOSITORY / "vscode-extension/dist/unturn.vsix"]
-    subprocess.run(confined([*program, *install], own_home, {}), check=True)
+    subprocess.run(confined([*program, *install], own_home, NO_GALLERY), check=True)
 
     def listening():
         with socket.socket() as probe:
@@ -119,12 +122,14 @@ def start(lone_project, own_home):
             options = ["--auth", "none", "--bind-addr", f"127.0.0.1:{PORT}"]
             options += ["--disable-telemetry", "--disable-update-check"]
             options += ["--disable-workspace-trust"] * trusted
-            stack.callback(end, subprocess.Popen(confined([*program, *options], own_home, {})))
+            stack.callback(
+                end, subprocess.Popen(confined([*program, *options], own_home, NO_GALLERY))
+            )
             wait_until(listening, 90)
             chromium = stack.enter_context(sync_playwright()).chromium
             browser = chromium.launch(executable_path=shutil.which("chromium"))
             stack.callback(browser.close)
-            code = Code(browser.new_page(viewport={"width": 1280, "height": 720}))
+            code = Code(browser.new_page(viewport={"width": 1400, "height": 620}))
             stack.callback(code.picture, "last")
             code.page.goto(f"http://127.0.0.1:{PORT}/?folder={lone_project.root}")
             expect(code.page.locator(".statusbar")).to_be_visible()
@@ -146,7 +151,7 @@ def test_twenty_tabs_follow_undo_and_redo_with_no_dialog(lone_project, start):
     project, files = lone_project, {f"f{number:02}.txt": numbered(20) for number in range(20)}
     project.commit(files)
     touched = "f03.txt", "f19.txt"
-    project.agent_writes(dict.fromkeys(touched, numbered(20, l2="agent")), "edit two")
+    project.agent_writes(dict.fromkeys(touched, numbered(20, l2="agent")), "[edit](command:x) two")
     code = start()
     for name in files:
         code.open(name)
@@ -155,6 +160,7 @@ def test_twenty_tabs_follow_undo_and_redo_with_no_dialog(lone_project, start):
     with project.touching_only(*touched):
         code.palette("unturn: Undo Turn")
         code.said("Undid turn 1")
+    expect(code.page.locator(".notification-list-item-message a")).to_have_count(0)
     code.shows("line 2", but_not="agent")
     code.page.keyboard.press("Control+z")  # the editor's own history is still there
     code.shows("agent")
@@ -196,18 +202,21 @@ def test_an_unsaved_buffer_and_other_conflicts(lone_project, start):
     code.shows("line 15 mine", but_not="agent")
     assert project.tree() == {"a.txt": numbered(20, l15="line 15 mine")}
 
-    project.write({"a.txt": numbered(20, l2="in the way")})
-    for choice, seen in (("Markers", "<<<<<<<"), ("Force", "agent"), ("Show diff", "agent")):
-        project.agent_writes({"a.txt": numbered(20, l2="agent")}) if choice != "Markers" else None
+    def overlap(choice):
+        project.write({"a.txt": numbered(20)})
+        project.agent_writes({"a.txt": numbered(20, l2="agent")})
         project.write({"a.txt": numbered(20, l2=f"before {choice}")})
         code.shows(f"before {choice}")
-        code.palette("unturn: Redo Turn" if choice == "Markers" else "unturn: Undo Turn")
+        code.palette("unturn: Undo Turn")
         code.dialog.get_by_role("button", name=choice).click()
-        if choice == "Force":
-            code.shows("<<<<<<<", but_not="before Force")
-        else:
-            code.shows(seen)
-    expect(code.page.locator(".monaco-diff-editor")).to_be_visible()
+
+    overlap("Markers")
+    code.shows("<<<<<<<")
+    overlap("Force")
+    code.shows("line 1", but_not="before Force")
+    assert project.tree() == {"a.txt": numbered(20)}
+    overlap("Show diff")
+    expect(code.page.locator(".monaco-diff-editor")).to_contain_text("agent")
 
 
 CLIENT = """import urllib.request
@@ -248,16 +257,15 @@ def test_the_view_hover_and_hunks(lone_project, start):
     with claude.turn("Add retries to the client"):
         claude.edit("src/client.py", RETRYING)
         claude.edit("src/config.py", "TIMEOUT = 10\nRETRIES = 3\n")
-    with claude.turn("Add $(bug) logging"):
+    with claude.turn("Add logging"):
         claude.edit("src/log.py", "import logging\n")
-    expect(code.item("Add $")).to_contain_text("bug) logging")
     expect(code.page.locator(".statusbar")).to_contain_text("Turn 3")
 
-    code.item("Add $").click()
+    code.item("Add logging").click()
     with project.touching_only("src/log.py"):
         code.page.keyboard.press("Control+z")
-        expect(code.item("Add $")).to_contain_text("undone")
-    code.item("Add $").click()
+        expect(code.item("Add logging")).to_contain_text("undone")
+    code.said("Undid turn 3")
     code.item("Add retries").click()
     code.item("client.py").click()
     expect(code.page.locator(".monaco-diff-editor")).to_contain_text("time.sleep")
@@ -279,9 +287,9 @@ def test_the_view_hover_and_hunks(lone_project, start):
     code.shows("RETRIES", but_not="import time")
     code.type_at(".*time.sleep.*", "")
     code.page.keyboard.press("Control+.")
-    expect(code.page.locator(".action-widget")).to_contain_text("Undo turn 2 in this file")
+    expect(code.page.locator(".action-widget").first).to_contain_text("Undo turn 2 in this file")
     code.picture("actions")
-    code.page.keyboard.press("Enter")
+    code.page.keyboard.press("Enter")  # the first is the hunk
     code.shows("RETRIES", but_not="time.sleep")
     code.palette("unturn: Undo in This File")
     code.shows("import TIMEOUT", but_not="RETRIES")

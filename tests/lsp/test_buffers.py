@@ -155,7 +155,9 @@ async def test_a_save_during_a_command_is_the_users(editor, project, overtaken):
         await b.report_save()
         agent.end(call)
 
-    assert project.undo("a")["details"][0]["leftAlone"] == ["a", "b"]
+    with project.touching_only("a"):
+        _, said = await execute(editor, "undo")
+    assert said.message.endswith("as somebody else's: a, b. Other effects of 1 command remain.")
     assert project.tree() == {"a": numbered(30, l20="mine"), "b": "mine\n"}
 
 

@@ -18,7 +18,7 @@ import type { Server } from "./server";
 const ICONS = {
   open: "sync~spin",
   applied: "check",
-  partial: "circle-large-filled",
+  partial: "circle-large-outline",
   undone: "discard",
 };
 const SHOWN_TURNS = 100;

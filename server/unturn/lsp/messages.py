@@ -7,6 +7,7 @@ from lsprotocol.types import MessageType, ShowMessageParams
 from unturn.errors import Result
 from unturn.report import words
 from unturn.report.render import left_something, render
+from unturn.report.restores import lasting_commands, left_alone
 
 
 def message_for(command: str, options: Result, result: Result) -> ShowMessageParams:
@@ -20,6 +21,7 @@ def message_for(command: str, options: Result, result: Result) -> ShowMessagePar
     elif "changed" in result:
         # Some editors do not reload by themselves, so their user must hear which files changed.
         text += f". Files: {_paths(result['changed']) or 'none'}."
+        text += _remains(result.get("details", [])) if command == "undo" else ""
     if left_something(command, result) or (command == "end" and result.get("unprotected")):
         kind = MessageType.Warning
         text += f" Unprotected: {_paths(result['unprotected'])}."
@@ -39,6 +41,13 @@ def for_own_client(command: str, options: Result, result: Result) -> Result:
 
 def restore_in(command: str, result: Result) -> object:
     return command, result["turns"], result["changed"]
+
+
+def _remains(turns: list[Result]) -> str:
+    others, commands = left_alone(turns), lasting_commands(turns)
+    text = f" Left alone as somebody else's: {words.some(others)}." if others else ""
+    remain = f" Other effects of {words.count(len(commands), 'command')} remain."
+    return text + remain * bool(commands)
 
 
 def _paths(entries: list[Result]) -> str:

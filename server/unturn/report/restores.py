@@ -77,13 +77,21 @@ def _outcome(result: Json, dry_run: bool, paint: Paint) -> list[str]:
     return lines + words.unprotected(result["unprotected"], "Could not be put back:", paint)
 
 
+def left_alone(turns: list[Json]) -> list[str]:
+    return sorted({plain(path) for turn in turns for path in turn["leftAlone"]})
+
+
+def lasting_commands(turns: list[Json]) -> list[str]:
+    ran = (command for turn in turns for command in turn["commands"] if not _only_looks(command))
+    return [*map(words.excerpt, dict.fromkeys(ran))]
+
+
 def _lasting(turns: list[Json]) -> list[str]:
     lines = []
-    if others := sorted({plain(path) for turn in turns for path in turn["leftAlone"]}):
+    if others := left_alone(turns):
         count = words.count(len(others), "file")
         lines.append(f"Left alone, as somebody else's, changes to {count}: {words.some(others)}.")
-    ran = (command for turn in turns for command in turn["commands"] if not _only_looks(command))
-    if commands := [f"  $ {words.excerpt(command)}" for command in dict.fromkeys(ran)]:
+    if commands := [f"  $ {command}" for command in lasting_commands(turns)]:
         more = [f"  and {len(commands) - 5:,} more; --json lists them all"] * (len(commands) > 5)
         lines += ["Other effects of these commands remain:", *commands[:5], *more]
     if ignored := sorted({plain(path) for turn in turns for path in turn["ignored"]}):

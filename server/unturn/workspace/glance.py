@@ -1,18 +1,19 @@
 """Which recent turn wrote a line. Editors ask this all the time, so it never waits for a writer."""
 
 import contextlib
-from itertools import islice
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from unturn.errors import Result
 from unturn.history.blame import blame
-from unturn.history.model import Change, Kind, Turn, TurnState
+from unturn.history.model import Change, Kind
 from unturn.protocol.requests import Glance
 from unturn.store.blobs import Blobs
 from unturn.store.database import Database
 from unturn.store.differences import Differences
 from unturn.store.journal import Journal
 from unturn.text.buffers import as_shown, from_editor, shows
-from unturn.text.lines import carry, compare, is_binary, take_hunk
+from unturn.text.lines import carry, compare, is_binary, split
 from unturn.workspace import describe
 from unturn.workspace.locate import store_of
 from unturn.workspace.lookup import relative_to
@@ -20,6 +21,7 @@ from unturn.worktree.files import read_if_file
 
 RECENT_TURNS = 50
 _MOST_CHANGES = 200
+_MOST_REMEMBERED = 16
 _LARGEST = 4 << 20
 
 
@@ -32,46 +34,59 @@ class _Recent(Journal):
         return super().changes_of(path, most, oldest.started if oldest else since)
 
 
+class _Lines(NamedTuple):
+    text: bytes
+    turns: list[int]
+    """For each line, the turn that wrote it; negated, one that removed lines beside it; or 0."""
+
+
+_remembered: dict[tuple[str, tuple[Change, ...]], _Lines] = {}
+
+
 def glance(root: str, request: Glance) -> Result:
-    """`turn` has the line in one of its hunks, and `wrote` it or else removed lines beside it."""
     nothing = {"ok": True, "turn": None}
     if not (path := relative_to(root, request.path)):
         return nothing
     with contextlib.closing(Database(store_of(root) / "journal.sqlite", read_only=True)) as db:
-        journal, blobs = _Recent(db), Blobs(store_of(root))
-        changes = journal.changes_of(path)
+        journal = _Recent(db)
+        changes = tuple(journal.changes_of(path))
         if not any(change.turn for change in changes):
             return nothing
-        last = changes[-1].after
-        if last.kind is not Kind.FILE or (blobs.size(last.key) or 0) > _LARGEST:
-            return nothing
-        if is_binary(stored := blobs.read(last.key)):
+        if not (lines := _remembered.get((root, changes))):
+            if len(_remembered) >= _MOST_REMEMBERED:
+                _remembered.clear()
+            lines = _remembered[root, changes] = _lines(db, journal, Blobs(store_of(root)), changes)
+        if not any(lines.turns):
             return nothing
         disk = read_if_file(request.path) or b""
         text = as_shown(disk) if request.text is None else from_editor(request.text)
-        owners = blame(path, last, journal, Differences(db, blobs), blobs)
-        if not shows(text, stored):
-            owners = carry(owners, compare(as_shown(stored), text), 0)
-        owner = next(islice(owners, request.line - 1, None), 0)
-        on_disk = shows(text, disk)
-        turn = journal.turn(owner) if owner else None
-        if not turn and on_disk and request.gaps:
-            turn = _removed_beside(journal, blobs, changes, disk, request.line)
+        turns = lines.turns
+        if not shows(text, lines.text):
+            turns = carry(turns, compare(lines.text, text), 0)
+        number = turns[request.line - 1] if request.line <= len(turns) else 0
+        turn = journal.turn(abs(number)) if number > 0 or request.gaps else None
     if not turn:
         return nothing
-    about = {"workspace": root, "path": path, "wrote": bool(owner), "onDisk": on_disk}
+    about = {"workspace": root, "path": path, "onDisk": shows(text, disk)}
     return {"ok": True, "turn": describe.brief(turn), **about}
 
 
-def _removed_beside(
-    journal: Journal, blobs: Blobs, changes: list[Change], disk: bytes, line: int
-) -> Turn | None:
-    """Only the last turn to change the file is asked."""
+def _lines(db: Database, journal: Journal, blobs: Blobs, changes: Sequence[Change]) -> _Lines:
+    """The file as it was last captured."""
+    path, last, differences = changes[-1].path, changes[-1].after, Differences(db, blobs)
+    if last.kind is not Kind.FILE or (blobs.size(last.key) or 0) > _LARGEST:
+        return _Lines(b"", [])
+    if is_binary(stored := blobs.read(last.key)):
+        return _Lines(b"", [])
+    owners = blame(path, last, journal, differences, blobs)
+    # Of the turns that only removed lines, the last to change the file is enough.
     change = next(change for change in reversed(changes) if change.turn)
-    turn = journal.turn(change.turn or 0)
-    if not turn or turn.state is TurnState.UNDONE:
-        return None
-    if not change.before.kind is change.after.kind is Kind.FILE:
-        return None
-    after, before = blobs.read(change.after.key), blobs.read(change.before.key)
-    return turn if take_hunk(after, before, disk, line) is not None else None
+    if change.turn and change.before.kind is change.after.kind is Kind.FILE:
+        beside = [0] * len(split(blobs.read(change.after.key)))
+        for edit in differences.edits(change.before.key, change.after.key):
+            if edit.new_start == edit.new_end:
+                for line in range(max(edit.new_start - 1, 0), min(edit.new_start + 1, len(beside))):
+                    beside[line] = -change.turn
+        beside = carry(beside, differences.edits(change.after.key, last.key), 0)
+        owners = [owner or gap for owner, gap in zip(owners, beside, strict=True)]
+    return _Lines(as_shown(stored), owners)
