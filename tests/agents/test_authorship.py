@@ -132,6 +132,21 @@ def test_one_file_saved_at_the_prompt_and_then_by_the_command_is_uncertain(watch
     assert reasons(project.undo(fails="conflict")) == {"a": "uncertain"}
 
 
+@pytest.mark.parametrize("event", ["PostToolUse", "PostToolUseFailure"])
+def test_a_file_saved_while_its_edit_waits_for_permission_is_uncertain(watched_project, event):
+    project, agent = watched_project, Agent(watched_project)
+    with agent.turn():
+        call = agent.start_edit("a", "the agent's\n")
+        agent.quietly("PermissionRequest", **call)
+        project.write({"a": "mine\n"})
+        if event == "PostToolUse":
+            a_person_takes(1.5)
+            project.write({"a": "mine\nthe agent's\n"})
+        agent.end(call, event=event)
+
+    assert reasons(project.undo(fails="conflict")) == {"a": "uncertain"}
+
+
 def test_overlapping_sessions_are_undone_apart(project):
     one, two = Agent(project), Agent(project, "codex")
     with one.turn(), two.turn():

@@ -30,6 +30,9 @@ def test_an_installed_copy(lone_project, tmp_path, pytestconfig, source):
     project.cli("setup", "opencode", "--project", **installed)
     assert str(programs / "unturn") in (project / ".opencode/plugins/unturn.js").read_text()
 
+    for editor in ("neovim", "notepad++"):
+        assert "created" in project.cli("setup", editor, **installed).stdout
+
     hello = '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{}}}'
     message = f"Content-Length: {len(hello)}\r\n\r\n{hello}"
     assert "unturn.undo" in project.cli("lsp", input=message, **installed).stdout

@@ -19,7 +19,7 @@ FILES = {f"f{number:02}.txt": numbered(30) for number in range(20)}
 class Neovim(Screen):
     def __init__(self, program, project, home, *arguments):
         self._remote = [program, "--clean", "--headless", "--server", home / "nvim.socket"]
-        settings = "set noautoread noswapfile undoreload=5"
+        settings = "set noautoread undoreload=5"
         command = [program, "--listen", self._remote[-1], "--cmd", settings, *arguments]
         super().__init__(confined(command, home, {}), project.root)
         wait_until(self._remote[-1].exists)

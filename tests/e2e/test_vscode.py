@@ -156,6 +156,7 @@ def test_twenty_tabs_follow_undo_and_redo_with_no_dialog(lone_project, start):
     for name in files:
         code.open(name)
     expect(code.page.locator(".tab")).to_have_count(20)
+    wait_until(lambda: open_files(project) == dict.fromkeys(files, False))
 
     with project.touching_only(*touched):
         code.palette("unturn: Undo Turn")

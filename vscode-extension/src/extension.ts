@@ -57,9 +57,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
       workspace.onDidChangeTextDocument,
       workspace.onDidSaveTextDocument,
       workspace.onDidCloseTextDocument,
-      workspace.onDidChangeNotebookDocument,
-      workspace.onDidSaveNotebookDocument,
-      workspace.onDidCloseNotebookDocument,
+      window.tabGroups.onDidChangeTabs,
     ].map((on) => on(report)),
   );
   await restart();

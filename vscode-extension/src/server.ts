@@ -1,6 +1,6 @@
 // The `unturn lsp` of this window.
 import { homedir } from "node:os";
-import { commands, EventEmitter, window, workspace, type Disposable } from "vscode";
+import { commands, EventEmitter, window, workspace, type Disposable, type Uri } from "vscode";
 import { LanguageClient, State } from "vscode-languageclient/node";
 import { findProgram, sayHowToInstall } from "./program";
 import type { Options, Result } from "./results";
@@ -40,11 +40,14 @@ export class Server implements Disposable {
   /** Sends nothing unless a buffer was opened, closed, saved or first changed. */
   async reportBuffers(): Promise<void> {
     const client = await this.client;
-    const documents = [...workspace.textDocuments, ...workspace.notebookDocuments].filter(
-      (document) => document.uri.scheme === "file",
-    );
-    const uris = (dirty: boolean) =>
-      documents.filter((each) => each.isDirty === dirty).map((each) => each.uri.toString());
+    // Tabs cover notebooks and custom editors, and those that are not loaded yet.
+    const tabs = window.tabGroups.all
+      .flatMap((group) => group.tabs)
+      .map(({ input, isDirty }) => ({ uri: (input as { uri?: Uri } | undefined)?.uri, isDirty }));
+    const files = [...workspace.textDocuments, ...tabs].filter(({ uri }) => uri?.scheme === "file");
+    const uris = (dirty: boolean) => [
+      ...new Set(files.filter(({ isDirty }) => isDirty === dirty).map(({ uri }) => `${uri}`)),
+    ];
     const states = { clean: uris(false), unsaved: uris(true) };
     if (!client?.isRunning() || JSON.stringify(states) === this.reported) return;
     this.reported = JSON.stringify(states);

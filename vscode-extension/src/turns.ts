@@ -63,7 +63,12 @@ export class Turns implements TreeDataProvider<Item>, Disposable {
   async refresh(whole: boolean): Promise<void> {
     const logs = new Map<string, Log>();
     for (const { uri } of workspace.workspaceFolders ?? []) {
-      const options = { directory: uri.fsPath, all: true, limit: whole ? SHOWN_TURNS : 10 };
+      const options = {
+        directory: uri.fsPath,
+        all: true,
+        brief: true,
+        limit: whole ? SHOWN_TURNS : 10,
+      };
       const log = await this.server.execute<Log>("log", options, true);
       if (log?.ok && log.turns.length) logs.set(log.workspace, log);
     }

@@ -39,6 +39,8 @@ def _main(arguments: list[str]) -> int:
         parsed = parse(arguments)
         command, wants_json = parsed.command, getattr(parsed, "json", False)
         options = options_of(parsed)
+        if command == "log" and not wants_json:
+            options["brief"] = True
         outcome = _perform(parsed, options)
     except Failure as failure:
         outcome = failure.result()

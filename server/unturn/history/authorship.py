@@ -94,7 +94,10 @@ def _claims(call: Call, step: Step, moment: int, announced: set[int]) -> Iterato
             stale = moment > call.started + LONGEST_CALL
             yield _Claim(call.turn, evidence, call.id in announced, stale, call.inside)
         else:
-            yield _Claim(call.turn, evidence, moment >= call.ran - _USUAL_DELAY, False, call.inside)
+            # An edit that failed has most likely written nothing.
+            wrote = call.role is not Role.EDIT or call.outcome is not Outcome.FAILED
+            sure = wrote and moment >= call.ran - _USUAL_DELAY
+            yield _Claim(call.turn, evidence, sure, False, call.inside)
     elif call.background:
         yield _Claim(call.turn, _Evidence.AT_WORK, False, False, call.inside)
     elif call.role is Role.EDIT and call.outcome is Outcome.DONE:

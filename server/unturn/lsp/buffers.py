@@ -60,8 +60,8 @@ class Buffers:
     def _update(self) -> None:
         buffers = self._guessed | self._reported
         if self._editor and buffers != self._editor.buffers:
-            self._editor = self._editor._replace(buffers=buffers)
-            self._editor.register()
+            (editor := self._editor._replace(buffers=buffers)).register()
+            self._editor = editor
 
     def _serve(self, listener: Listener, on_news: Callable[[Message], None]) -> None:
         while True:

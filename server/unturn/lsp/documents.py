@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from unturn.errors import Result, io_failure
 from unturn.lsp.messages import message_for, restore_in
-from unturn.lsp.session import Json, Session, path_of
+from unturn.lsp.session import LONGEST_TEXT, Json, Session, path_of
 from unturn.protocol.channel import Message
 from unturn.protocol.editors import Buffer
 from unturn.protocol.requests import Editing, Saved
@@ -58,7 +58,8 @@ def register(session: Session) -> None:
                 session.buffers.changed(
                     path, text if params.text is None else params.text, "untouched"
                 )
-            session.later(tell(Saved.name, {"path": path, "text": params.text}))
+            saved = params.text if len(params.text or "") <= LONGEST_TEXT else None
+            session.later(tell(Saved.name, {"path": path, "text": saved}))
 
     @session.feature(types.TEXT_DOCUMENT_DID_CLOSE)
     def did_close(params: types.DidCloseTextDocumentParams) -> None:

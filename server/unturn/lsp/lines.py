@@ -6,7 +6,7 @@ import re
 from lsprotocol import types
 
 from unturn.errors import Result
-from unturn.lsp.session import Session, path_of
+from unturn.lsp.session import LONGEST_TEXT, Session, path_of
 from unturn.protocol.requests import Glance
 from unturn.report import words
 
@@ -15,10 +15,10 @@ _KIND = "refactor.rewrite.unturn"
 
 def register(session: Session) -> None:
     async def glance(uri: str, line: int, *, gaps: bool) -> Result | None:
-        if not (path := path_of(uri)):
+        text = session.buffers.texts.get(path := path_of(uri) or "")
+        if not path or len(text or "") > LONGEST_TEXT:
             return None
-        options = {"path": path, "line": line + 1, "gaps": gaps}
-        options["text"] = session.buffers.texts.get(path)
+        options = {"path": path, "line": line + 1, "gaps": gaps, "text": text}
         found = await session.ask(Glance.name, options, os.path.dirname(path))
         return found if found.get("turn") else None
 

@@ -18,6 +18,9 @@ from unturn.lsp.buffers import Buffers
 from unturn.protocol import client
 from unturn.protocol.channel import Message
 
+LONGEST_TEXT = 1 << 20
+"""Characters. A longer buffer is not sent to the daemon with a request."""
+
 
 class Json(dict[str, Any]):
     """A result that is plain JSON already, which spares pygls a slow walk through it."""

@@ -140,6 +140,7 @@ class Log(_InSession):
         "--path", "PATH", "only turns that changed this file or folder", default=()
     )
     grep: str | None = option("--grep", "TEXT", "only turns whose prompt or reply holds TEXT")
+    brief: bool = option("--brief", None, "with --json: leave out the tool calls", default=False)
     limit: int | None = option(
         "-n", "N", "at most N turns (default: 100; 0 or --all: no limit)", least=0
     )

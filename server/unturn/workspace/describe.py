@@ -58,8 +58,11 @@ def in_full(workspace: Workspace, turn: Turn) -> Json:
         "files": [file_entry(step) for step in worth_listing(steps)],
         "uncertain": sorted({run.path for run in work if run.uncertain}),
         "unprotected": unprotected(_unprotected_in(steps) | gaps(workspace, turn.id)),
-        "tools": [_call_entry(call) for call in workspace.calls.of(turn.id)],
     }
+
+
+def tools(workspace: Workspace, turn: int) -> list[Json]:
+    return [*map(_call_entry, workspace.calls.of(turn))]
 
 
 def _call_entry(call: Call) -> Json:

@@ -43,6 +43,8 @@ def log(workspace: Workspace, request: Log, directory: str) -> Result:
     matching = filter(matches, found)
     limit = _DEFAULT_LIMIT if request.limit is None and not request.all else request.limit
     turns = [describe.in_full(workspace, turn) for turn in islice(matching, limit or None)]
+    for turn in () if request.brief else turns:
+        turn["tools"] = describe.tools(workspace, turn["id"])
     about = {"ok": True, "workspace": workspace.root, "session": session}
     return about | {"turns": turns, "more": any(matching)}
 

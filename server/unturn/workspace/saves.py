@@ -1,6 +1,7 @@
 """A save that an editor reports is the user's change."""
 
 import os
+import time
 
 from unturn.errors import Result
 from unturn.history.authorship import Hand
@@ -11,6 +12,8 @@ from unturn.workspace import attribution, recorder
 from unturn.workspace.lookup import find_turn, relative_to
 from unturn.workspace.workspace import Workspace
 from unturn.worktree import files
+
+_LATEST_REPORT = 30 * 10**9
 
 
 def editing(workspace: Workspace, request: Editing, directory: str) -> Result:
@@ -46,7 +49,11 @@ def _reclaim(workspace: Workspace, path: str, found: files.Facts) -> None:
     """A capture may have come between the save and its report."""
     last = workspace.journal.changes_of(path, most=1)
     # If the file was written after that capture, the save changed nothing.
-    if not last or not last[0].turn or found.changed > last[0].time:
+    if (
+        not last
+        or not last[0].turn
+        or not time.time_ns() - _LATEST_REPORT < found.changed <= last[0].time
+    ):
         return
     changes = [each for each in workspace.journal.changes_at(last[0].time) if each.path == path]
     turns = [find_turn(workspace, change.turn, None) for change in changes if change.turn]

@@ -83,11 +83,12 @@ def finish(workspace: Workspace, turn: Turn, call: Call | None, event: Event) ->
     outcome = Outcome.DENIED if event.denied else Outcome.FAILED if event.failed else Outcome.DONE
     if event.duration is not None:
         call.ran = event.time - event.duration
-        if call.role is Role.EDIT and outcome is Outcome.DONE:
-            # However late this event is, the last write to a named file was the tool's.
-            call.ran = min(call.ran, *(_changed(workspace, path) or 0 for path in call.paths))
     elif unannounced and call.role is Role.SHELL and not event.denied:
         outcome = Outcome.LOST
+    if call.role is Role.EDIT and outcome is Outcome.DONE and (call.ran or call.asked):
+        # However late this event is, the last write to a named file was the tool's.
+        written = min(_changed(workspace, path) or 0 for path in call.paths)
+        call.ran = min(call.ran or written, written)
     if unannounced and not event.denied:
         _name_uncaptured(workspace, call, event)
     call.background |= event.background

@@ -19,6 +19,8 @@ _MARKER = re.compile(r"\.#.+|\..+\.sw[a-p]", re.DOTALL)
 _LOCK = re.compile(rb".+@.+\.(\d{1,9})(:-?\d+)?")
 # In the first block of a swap file.
 _PID, _FILE_NAME, _CHANGED = slice(24, 28), slice(108, 1006), 1007
+_abandoned: dict[str, bytes] = {}
+"""Markers whose editor has gone, with their stamps. They pile up by the hundred."""
 
 
 class OpenFile(NamedTuple):
@@ -38,7 +40,9 @@ def read_marker(place: str, *, beside: bool = True) -> OpenFile | None:
     folder, name = os.path.split(place)
     try:
         status = os.lstat(place)
-        found = files.facts(files.stamp_of(status))
+        if _abandoned.get(place) == (stamp := files.stamp_of(status)):
+            return None
+        found = files.facts(stamp)
         data = files.read_bytes(place, found._replace(size=min(found.size, _CHANGED + 1)))
     except OSError:
         return None
@@ -53,8 +57,10 @@ def read_marker(place: str, *, beside: bool = True) -> OpenFile | None:
             path = re.sub(r"^~[^/\\]*", lambda _: os.path.expanduser("~"), path)
     else:
         return None
-    alive = os.path.isabs(path) and is_running(pid, status.st_mtime)
-    return OpenFile(os.path.realpath(path), editor, unsaved) if alive else None
+    if not is_running(pid, status.st_mtime):
+        _abandoned[place] = stamp
+        return None
+    return OpenFile(os.path.realpath(path), editor, unsaved) if os.path.isabs(path) else None
 
 
 def in_folders(folders: Iterable[str], *, beside: bool = True) -> Iterator[OpenFile]:

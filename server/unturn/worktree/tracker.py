@@ -131,6 +131,8 @@ class Tracker:
                 scan = what is not Depth.WATCHED or not watched
             else:
                 report, watched, scan = Report(set(what)), False, False
+                if self._watcher:
+                    self._watcher.forget_times(what)
             paths = report.paths.union(also)
             survey, scan = self._survey(paths, scan, since is not None, progress, first)
             findings, limit = survey.findings.values(), self.rules.settings.max_file_size

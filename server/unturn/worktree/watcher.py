@@ -82,6 +82,12 @@ class Watcher(events.FileSystemEventHandler):
         alive = self._late_in_a_row < 2 and all(thread.is_alive() for thread in threads)
         return alive and self._identity == self._root_identity()
 
+    def forget_times(self, paths: Collection[str]) -> None:
+        """These have just been captured, so their events so far say nothing of the next change."""
+        with self._lock:
+            for path in paths:
+                self._report.heard.pop(path, None)
+
     def silent(self) -> bool:
         return self._report == Report() and self.healthy()
 

@@ -135,23 +135,27 @@ local function pick_turn(where)
     table.insert(choices, { "Undo every later turn", act("undo", { to = turn.id }) })
     choose("Turn " .. turn.id, choices)
   end
-  server.execute("log", { directory = where, all = true, limit = 100 }, function(result)
-    if not result.ok or #result.turns == 0 then
-      return show.message(result.shown.line, result.shown.level)
+  server.execute(
+    "log",
+    { directory = where, all = true, brief = true, limit = 100 },
+    function(result)
+      if not result.ok or #result.turns == 0 then
+        return show.message(result.shown.line, result.shown.level)
+      end
+      local choices = {}
+      for index, turn in ipairs(result.turns) do
+        choices[index] = {
+          vim.trim(result.shown.lines[index + 1]),
+          function()
+            look("diff", { directory = where, turn = turn.id }, function()
+              offer(turn)
+            end)
+          end,
+        }
+      end
+      choose("Turns", choices)
     end
-    local choices = {}
-    for index, turn in ipairs(result.turns) do
-      choices[index] = {
-        vim.trim(result.shown.lines[index + 1]),
-        function()
-          look("diff", { directory = where, turn = turn.id }, function()
-            offer(turn)
-          end)
-        end,
-      }
-    end
-    choose("Turns", choices)
-  end)
+  )
 end
 
 local function absolute(typed)
