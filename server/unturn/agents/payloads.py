@@ -60,7 +60,7 @@ def parse(agent: str, payload: bytes, directory: str, time: int, inside: str) ->
         event.kind = "interrupt"
     if event.kind == "interrupt":
         event.denied = data["reason"] == "permission_denied" if "reason" in data else None
-    elif event.tool or kind in ("tool-start", "asking", "tool-end"):
+    elif kind in ("tool-start", "asking", "tool-end"):
         _add_call(event, data, os.path.join(directory, _native(here) or start))
         _add_end(event, data, name)
     if "\0" in event.directory or any("\0" in path for path in event.paths):

@@ -2,7 +2,7 @@
 
 from unturn.errors import Result
 from unturn.protocol import client
-from unturn.setup.commands import connections
+from unturn.setup.connections import connections
 
 
 def doctor(directory: str) -> Result:

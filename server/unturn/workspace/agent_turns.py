@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from unturn.history.calls import Outcome
 from unturn.history.model import Remark, Turn, TurnState
+from unturn.processes import is_running
 from unturn.protocol.events import Answer, Event
 from unturn.store.sessions import Rewind, Session
 from unturn.workspace import notice, recorder, rewind, tool_calls, turns
@@ -65,7 +66,9 @@ def _is_echo(workspace: Workspace, turn: Turn, event: Event) -> bool:
 
 def _abandoned(workspace: Workspace, turn: Turn, event: Event) -> bool:
     """Whether its agent has long been silent. Should it go on after all, so does the turn."""
-    if event.time - turn.started < _ABANDONED or turn.id in workspace.agents:
+    if event.time - turn.started < _ABANDONED:
+        return False
+    if (pid := workspace.agents.get(turn.id)) and is_running(pid):
         return False
     return all(event.time - call.started > _ABANDONED for call in workspace.calls.of(turn.id))
 

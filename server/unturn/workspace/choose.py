@@ -108,3 +108,7 @@ def _reversals(workspace: Workspace, pieces: Iterable[Piece]) -> list[Group]:
         Group(turn, reversing(share), workspace.restores.heads(undo))
         for (undo, turn), share in groupby(pieces, lambda piece: (piece.restore, piece.turn))
     ]
+
+
+def named(numbers: Sequence[int]) -> str:
+    return f"turn {numbers[0]}" if len(numbers) == 1 else f"{len(numbers)} turns"

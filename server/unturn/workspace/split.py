@@ -7,7 +7,7 @@ from unturn.history.model import Turn, TurnState
 from unturn.protocol.requests import Pulse, Release
 from unturn.workspace import recorder, turns
 from unturn.workspace.lookup import find_turn
-from unturn.workspace.workspace import Split, Workspace
+from unturn.workspace.workspace import LONGEST_PULSE, Split, Workspace
 
 _LOOKS_PER_GAP = 5
 
@@ -22,7 +22,7 @@ def pulse(workspace: Workspace, request: Pulse, directory: str) -> Result:
         workspace.running.update([split.turn] if split.turn else [])
     if not workspace.tracker.still():
         recorder.catch_up(workspace)
-    wait = request.gap / _LOOKS_PER_GAP
+    wait = min(request.gap / _LOOKS_PER_GAP, LONGEST_PULSE)
     turn = find_turn(workspace, split.turn, None) if split.turn else None
     changed = turn and workspace.journal.last_change(turn.id)
     left = request.gap - (workspace.now() - changed) / 1e9 if changed else wait

@@ -1,7 +1,5 @@
 """The start and end of an agent's tool calls. Each one that writes lies between two captures."""
 
-import contextlib
-import os
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -10,10 +8,8 @@ from unturn.history.authorship import FORMATTER, LONGEST_CALL
 from unturn.history.calls import Call, Outcome, Role
 from unturn.history.model import Remark, Turn
 from unturn.protocol.events import Event
-from unturn.workspace import attribution, liveness, recorder
-from unturn.workspace.lookup import relative_to
+from unturn.workspace import attribution, liveness, named, recorder
 from unturn.workspace.workspace import Workspace
-from unturn.worktree import files
 from unturn.worktree.dating import CLOCK_TICK
 from unturn.worktree.tracker import Capture, Depth
 
@@ -56,7 +52,7 @@ def start(workspace: Workspace, turn: Turn, event: Event) -> None:
     recorder.audit(workspace)
     scanned = recorder.prepare(workspace)
     found = not scanned and _capture(workspace, call).steps
-    pinned = _pin(workspace, call)
+    pinned = named.pin(workspace, call)
     first = not workspace.calls.in_play(turn.id, 0)
     # From here on the store may hold the only copy of a file.
     if durable := bool(first or scanned or found or pinned):
@@ -87,13 +83,13 @@ def finish(workspace: Workspace, turn: Turn, call: Call | None, event: Event) ->
         outcome = Outcome.LOST
     if call.role is Role.EDIT and outcome is Outcome.DONE and (call.ran or call.asked):
         # However late this event is, the last write to a named file was the tool's.
-        written = min(_changed(workspace, path) or 0 for path in call.paths)
+        written = min(named.last_change(workspace, path) for path in call.paths)
         call.ran = min(call.ran or written, written)
     if unannounced and not event.denied:
-        _name_uncaptured(workspace, call, event)
+        named.remark_uncaptured(workspace, call, event)
     call.background |= event.background
     close(workspace, [_ended(call, outcome, event.time + _SECOND)])
-    touched = [(_changed(workspace, path) or 0) + CLOCK_TICK for path in _inside(call)]
+    touched = [named.last_change(workspace, path) + CLOCK_TICK for path in named.inside(call)]
     if outcome is Outcome.DONE and touched and all(t < call.started for t in touched):
         # An agent inside an editor has changed the buffer, which is yet to be saved.
         workspace.calls.save(_ended(call, outcome, event.time + FORMATTER))
@@ -131,7 +127,7 @@ def give_up_on_stale(workspace: Workspace, turn: Turn) -> None:
     if stale := [call for call in calls if call.started < overdue]:
         close(workspace, stale)
     for call in calls:
-        _name_unprotected(workspace, call)
+        named.remark_unprotected(workspace, call)
 
 
 def close(workspace: Workspace, calls: Collection[Call]) -> Capture:
@@ -146,7 +142,7 @@ def close(workspace: Workspace, calls: Collection[Call]) -> Capture:
             call.ended = min(call.ended or 0, capture.dating.now)
             workspace.calls.save(call)
             attribution.reconsider(workspace, call)
-            _name_unprotected(workspace, call)
+            named.remark_unprotected(workspace, call)
         for number in {call.turn for call in calls}:
             if turn := workspace.journal.turn(number):
                 turn.heads_after = workspace.tracker.heads()
@@ -162,12 +158,7 @@ def _ended(call: Call, outcome: Outcome, time: int) -> Call:
 
 
 def _describe(workspace: Workspace, turn: Turn, event: Event) -> Call:
-    texts = {}
-    for path, text in event.paths.items():
-        # Some tools write through a link, and some replace it.
-        link = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-        for spelling in (link, os.path.realpath(path)):
-            texts[relative_to(workspace.root, spelling) or spelling] = text
+    texts = named.in_workspace(workspace, event.paths)
     return Call(
         turn.id,
         event.call,
@@ -182,48 +173,9 @@ def _describe(workspace: Workspace, turn: Turn, event: Event) -> Call:
     )
 
 
-def _inside(call: Call) -> list[str]:
-    return [path for path in call.paths if not os.path.isabs(path)]
-
-
 def _capture(workspace: Workspace, *calls: Call) -> Capture:
-    named = [path for call in calls for path in _inside(call)]
+    paths = [path for call in calls for path in named.inside(call)]
     only_edits = calls and all(call.role is Role.EDIT for call in calls)
     if only_edits and not workspace.tracker.watching and workspace.captured:
-        return recorder.record(workspace, named)
-    return recorder.record(workspace, Depth.WATCHED, also=named)
-
-
-def _pin(workspace: Workspace, call: Call) -> bool:
-    """Capture the ignored files that the call names, if there are any."""
-    tracker = workspace.tracker
-    allowed = [path for path in _inside(call) if not tracker.rules.forbids_file(path)]
-    if not (pins := {pin for path in allowed for pin in tracker.rules.in_the_way(path)}):
-        return False
-    recorder.set_pins(workspace, tracker.pins | pins)
-    return True
-
-
-def _name_uncaptured(workspace: Workspace, call: Call, event: Event) -> None:
-    """What a call that was never announced has written with no earlier state on record."""
-    missed = call.paths or ["."]
-    if workspace.captured and not event.late:
-        missed = [path for path in _inside(call) if workspace.tracker.rules.in_the_way(path)]
-    workspace.journal.remark(call.turn, Remark.NOT_CAPTURED, missed)
-
-
-def _name_unprotected(workspace: Workspace, call: Call) -> None:
-    for path in call.paths:
-        outside = os.path.isabs(path)
-        reason = Remark.OUTSIDE if outside else workspace.tracker.rules.forbids_file(path)
-        if reason and (
-            call.outcome is Outcome.DONE
-            or (_changed(workspace, path) or 0) + CLOCK_TICK >= call.started
-        ):
-            workspace.journal.remark(call.turn, Remark(reason), [path])
-
-
-def _changed(workspace: Workspace, path: str) -> int | None:
-    with contextlib.suppress(OSError):
-        return files.facts(files.stamp_of(os.lstat(os.path.join(workspace.root, path)))).changed
-    return None
+        return recorder.record(workspace, paths)
+    return recorder.record(workspace, Depth.WATCHED, also=paths)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from unturn.errors import Failure, Result
+from unturn.errors import Result
 from unturn.history.model import ABSENT, Step, Turn, TurnState, within
 from unturn.history.planner import Plan, plan
 from unturn.history.resolve import OnConflict
-from unturn.history.selection import Delta, Group, Mark, Piece, move_marks, only_hunk, only_paths
+from unturn.history.selection import Group, Mark, Piece, move_marks
 from unturn.history.work import Work, state_of
 from unturn.protocol.requests import Travel, Undo
 from unturn.workspace import (
@@ -17,15 +17,15 @@ from unturn.workspace import (
     describe,
     editors,
     liveness,
+    narrow,
     recorder,
     tool_calls,
     turns,
     writer,
 )
-from unturn.workspace.lookup import find_path, find_session, find_turn
+from unturn.workspace.lookup import find_path, find_turn
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.tracker import Depth
-from unturn.worktree.view import View
 
 
 def travel(
@@ -36,7 +36,7 @@ def travel(
     places = [find_path(workspace, directory, path) for path in request.paths]
     workspace.read_settings()
     if isinstance(request, Undo) and request.newest:
-        request.turn = _newest_at(workspace, request, places)
+        request.turn = narrow.newest_at(workspace, request, places)
     session = choose.session_of(workspace, request)
     still_open = _catch_up(workspace, session)
 
@@ -48,7 +48,7 @@ def travel(
     opened = {turn.id for turn in still_open if not turn.hooked}
     groups = [replace(g, heads=view.heads()) if g.turn in opened else g for g in groups]
     if places:
-        groups = _narrow(workspace, request, session, groups, places, view)
+        groups = narrow.to_places(workspace, request, session, groups, places, view)
     on_conflict = OnConflict.FORCE if request.force else OnConflict.REFUSE
     if request.markers:
         on_conflict = OnConflict.MARK
@@ -86,7 +86,7 @@ def travel(
         workspace,
         planned,
         view,
-        doing=f"{request.name} {_named([*chosen])}",
+        doing=f"{request.name} {choose.named([*chosen])}",
         about={"session": session, "turns": [*chosen]},
         dry_run=request.dry_run,
         force=request.force,
@@ -118,59 +118,6 @@ def _catch_up(workspace: Workspace, session: str) -> list[Turn]:
     for turn in still_open:
         tool_calls.give_up_on_stale(workspace, turn)
     return [find_turn(workspace, turn.id, None) for turn in still_open]
-
-
-def _newest_at(workspace: Workspace, request: Undo, places: list[str]) -> int:
-    """The newest turn that has something to undo there."""
-    if workspace.at_work():
-        recorder.catch_up(workspace)
-    session, view = request.session and find_session(workspace, request.session), workspace.view()
-    for turn in workspace.journal.search(session or None, (), places):
-        [group] = choose.exactly(workspace, [turn.id], undoing=True)
-        if _at(workspace, request, group, places, view):
-            return turn.id
-    raise _nothing_at(request, "any turn", places, None)
-
-
-def _at(
-    workspace: Workspace, request: Travel, group: Group, places: list[str], view: View
-) -> list[Delta]:
-    if request.line is None:
-        return only_paths(group.deltas, places, workspace.blobs)
-    return only_hunk(group.deltas, places[0], request.line, view.state, workspace.blobs)
-
-
-def _narrow(
-    workspace: Workspace,
-    request: Travel,
-    session: str,
-    groups: Sequence[Group],
-    places: list[str],
-    view: View,
-) -> list[Group]:
-    narrowed = []
-    for group in groups:
-        if deltas := _at(workspace, request, group, places, view):
-            narrowed.append(replace(group, deltas=deltas))
-            if request.line is not None:
-                break
-    if narrowed:
-        return narrowed
-    which = _named([*dict.fromkeys(group.turn for group in groups)])
-    raise _nothing_at(request, which, places, session)
-
-
-def _nothing_at(request: Travel, which: str, places: list[str], session: str | None) -> Failure:
-    where = ", ".join(place or "." for place in places)
-    hint = "`unturn log --path PATH` lists the turns that changed it."
-    if request.line is not None:
-        where = f"line {request.line} of {where}"
-        hint = "`unturn blame PATH` shows which turn wrote each line."
-    return choose.nothing(request, f"no such change of {which} at {where}", hint, session)
-
-
-def _named(numbers: Sequence[int]) -> str:
-    return f"turn {numbers[0]}" if len(numbers) == 1 else f"{len(numbers)} turns"
 
 
 def _pieces(restore: int, groups: Sequence[Group], planned: Plan) -> Iterator[Piece]:

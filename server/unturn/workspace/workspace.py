@@ -20,6 +20,9 @@ from unturn.worktree.settings import Settings, load_settings, settings_files
 from unturn.worktree.tracker import Tracker
 from unturn.worktree.view import View
 
+LONGEST_PULSE = 10
+"""Seconds between two looks of a `run --split`."""
+
 
 def no_progress(doing: str, done: int, total: int | None) -> None:
     """For work that nobody is waiting for."""
@@ -78,8 +81,10 @@ class Workspace:
         split = self.splits[-number]
         if not split.turn:
             turn, heads = split.waiting, self.tracker.heads()
+            # It may have waited for hours, but its first change came after the last few pulses.
+            started = max(turn.started, self.now() - 3 * LONGEST_PULSE * 10**9)
             split.turn = self.journal.add_turn(
-                turn.session, turn.agent, turn.prompt, turn.started, heads
+                turn.session, turn.agent, turn.prompt, started, heads
             ).id
             self.running.add(split.turn)
         return split.turn

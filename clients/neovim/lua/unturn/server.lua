@@ -73,7 +73,7 @@ local function start()
     handlers = { ["unturn/changed"] = on_changed },
     commands = {
       ["unturn.undo"] = function(command)
-        require("unturn").restore("undo", command.arguments[1])
+        require("unturn.restore").run("undo", command.arguments[1])
       end,
     },
     on_init = function(client)

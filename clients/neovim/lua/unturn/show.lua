@@ -41,4 +41,30 @@ function M.result(result)
   end
 end
 
+--- Run a command that only reads, and show its result.
+function M.ask(name, options, after)
+  require("unturn.server").execute(name, options, function(result)
+    M.result(result)
+    if vim.b.unturn_result then
+      vim.b.unturn_directory = options.directory
+    end
+    if after and result.ok then
+      after()
+    end
+  end)
+end
+
+--- Each choice is a label and a function.
+function M.choose(prompt, choices)
+  local function label(choice)
+    return choice[1]
+  end
+  vim.cmd.redraw()
+  vim.ui.select(choices, { prompt = prompt, format_item = label }, function(choice)
+    if choice then
+      choice[2]()
+    end
+  end)
+end
+
 return M
