@@ -57,7 +57,9 @@ def start(request, lone_project, own_home, offline):
 
 
 def open_files(project):
-    return {each["path"]: each["unsaved"] for each in project.call("status")["editors"]}
+    """As the plugin reports them. Their swap files are seen sooner, as Vim's."""
+    listed = project.call("status")["editors"]
+    return {each["path"]: each["unsaved"] for each in listed if each["editor"] == "Neovim"}
 
 
 def test_twenty_buffers_follow_undo_and_redo_with_no_prompt(lone_project, start):
@@ -133,6 +135,22 @@ def test_its_save_during_a_turn_is_the_users(lone_project, start):
             vim.wait_for("In editors")
 
         project.undo("f02.txt")
+
+
+@pytest.mark.parametrize("quitting", [False, True])
+def test_so_is_a_save_in_its_first_or_last_moment(lone_project, start, quitting):
+    project = lone_project
+    project.call("begin")
+    project.write({"f02.txt": "agent\n"})
+    with start(*([] if quitting else ["-c", "normal Imine", "-c", "write"]), "f01.txt") as vim:
+        wait_until(lambda: open_files(project) == {"f01.txt": False})
+        if quitting:
+            vim.command("execute 'normal Imine' | wqall")
+            wait_until(lambda: not project.call("status")["editors"])
+        wait_until(lambda: project.call("log")["turns"][0]["files"][0]["path"] == "f02.txt")
+
+    assert project.tree()["f01.txt"].startswith("mine")
+    project.undo("f02.txt")
 
 
 def test_the_picker_works_with_no_file_open(lone_project, start):

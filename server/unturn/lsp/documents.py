@@ -65,6 +65,13 @@ def register(session: Session) -> None:
     def did_close(params: types.DidCloseTextDocumentParams) -> None:
         session.buffers.closed(path_of(params.text_document.uri) or "")
 
+    @session.feature(types.SHUTDOWN)
+    @session.feature("unturn/flush")
+    async def flush(params: object) -> None:
+        """A save may be the editor's last act."""
+        async with session.in_order:
+            pass
+
     @session.feature("unturn/buffers")
     def buffers(params: Any) -> None:
         clean, unsaved = (

@@ -3,7 +3,7 @@ local buffers = require("unturn.buffers")
 
 local M = {}
 
-local client_id, reported, report_due, stopped_by_itself
+local client_id, reported, report_due, stopped_by_itself, last_save
 local waiting = {}
 local modern = vim.fn.has("nvim-0.11") == 1
 
@@ -120,6 +120,25 @@ function M.attach(buffer)
         pcall(vim.api.nvim_buf_del_var, buffer, "unturn_watched")
       end,
     })
+  end
+end
+
+--- Neovim reports no save to a server that is still starting.
+function M.on_saved(buffer)
+  last_save = vim.uv.now()
+  local client, uri = M.client(), vim.uri_from_bufnr(buffer)
+  if client and not client.initialized and buffers.is_file(buffer) then
+    table.insert(waiting, function()
+      invoke(client, "notify", "textDocument/didSave", { textDocument = { uri = uri } })
+    end)
+  end
+end
+
+--- After `:wq` the server would be ended before it has passed the save on.
+function M.on_leave()
+  local client = M.client()
+  if client and client.initialized and last_save and vim.uv.now() - last_save < 2000 then
+    invoke(client, "request_sync", "unturn/flush", vim.empty_dict(), 500)
   end
 end
 
