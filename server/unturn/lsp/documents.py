@@ -67,7 +67,7 @@ def register(session: Session) -> None:
 
     @session.feature(types.SHUTDOWN)
     @session.feature("unturn/flush")
-    async def flush(params: object) -> None:
+    async def flush(*params: object) -> None:
         """A save may be the editor's last act."""
         async with session.in_order:
             pass

@@ -8,6 +8,7 @@ from unturn.protocol.requests import Pulse, Release
 from unturn.workspace import recorder, turns
 from unturn.workspace.lookup import find_turn
 from unturn.workspace.workspace import LONGEST_PULSE, Split, Workspace
+from unturn.worktree.dating import CLOCK_TICK
 
 _LOOKS_PER_GAP = 5
 
@@ -49,7 +50,8 @@ def release(workspace: Workspace, request: Release, directory: str) -> Result:
 
 
 def _next_after(workspace: Workspace, first: Turn) -> Turn:
-    return replace(first, id=-first.id, started=workspace.now(), ignored=[])
+    # File times lag by up to a tick, and no new file may seem older than its turn.
+    return replace(first, id=-first.id, started=workspace.now() - CLOCK_TICK, ignored=[])
 
 
 def _own(workspace: Workspace, first: Turn) -> int | None:
