@@ -31,7 +31,30 @@ async def test_every_command_is_offered_and_works_with_no_argument(editor, proje
     with project.touching_only():
         results = {name: (await execute(editor, name))[0] for name in COMMANDS}
     failed = {name: result["error"]["code"] for name, result in results.items() if not result["ok"]}
-    assert failed == dict.fromkeys(("blame", "versions", "restore"), "usage")
+    needy = "blame", "versions", "restore", "switch", "drop", "import"
+    assert failed == dict.fromkeys(needy, "usage")
+
+
+async def test_sessions_and_their_exports(editor, project, tmp_path):
+    project.agent_writes({"a": "1"}, "first")
+    file = (tmp_path / "a session.json").as_uri()
+    said = [
+        (await execute(editor, name, options))[1].message
+        for name, options in [
+            ("fork", {"title": "again"}),
+            ("export", {"output": file}),
+            ("drop", {"session": "s1"}),
+            ("import", {"file": file}),
+            ("switch", {"session": "s3"}),
+        ]
+    ]
+    assert said == [
+        'Started session s2 "again", a fork of s1 at turn 1.',
+        f"Wrote 1 turn of session s2 to {tmp_path}/a session.json.",
+        'Dropped session s1 "first".',
+        'Imported session s3 "again", as turn 2. No file changed.',
+        'Switched to session s3 "again".',
+    ]
 
 
 async def test_results_are_those_of_the_command_line(editor, project):

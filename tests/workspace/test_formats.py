@@ -16,7 +16,8 @@ def test_format_1(lone_project):
     connection = sqlite3.connect(project.store / "journal.sqlite")
     connection.executescript(
         """DROP TABLE session; DROP TABLE call; DROP TABLE doubt; DROP TABLE remark;
-        DROP INDEX restore_by_session; ALTER TABLE turn DROP COLUMN prompt_id;
+        DROP TABLE shared; DROP TABLE lapse; DROP TABLE private;
+        ALTER TABLE turn DROP COLUMN prompt_id;
         PRAGMA user_version = 1"""
     )
     connection.close()

@@ -91,6 +91,16 @@ def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
         from unturn.cli.doctor import doctor
 
         return doctor(directory)
+    if parsed.command == "completion":
+        from unturn.cli.completion import script
+
+        show([script(parsed.shell)], sys.stdout)
+        return 0
+    if options.get("output") in ("-", "/dev/stdout"):
+        options["output"] = None
+    for key in ("output", "file"):
+        if options.get(key):  # a name such as /dev/stdin means something else to the daemon
+            options[key] = os.path.realpath(os.path.join(directory, options[key]))
     with ProgressBar() as bar:
         return client.call(parsed.command, options, directory, bar.on_progress)
 
@@ -101,6 +111,10 @@ def _print(command: str, options: Result, result: Result) -> None:
         show_patch(result["patch"])
         notes = left_out_of_diff(result, paint_for(sys.stderr))
         show(notes if result["patch"] else render(command, options, result), sys.stderr)
+    elif "content" in result:
+        sys.stdout.buffer.write(result["content"].encode())
+        sys.stdout.buffer.flush()
+        show(render(command, options, result, paint_for(sys.stderr)), sys.stderr)
     else:
         show(render(command, options, result, paint_for(stream)), stream)
 

@@ -16,6 +16,7 @@ _SERVICES = {
     "doctor": "Show which agents are connected, and when each was last heard.",
     "hook": "Take one event from an agent. `setup` makes the agent call this.",
     "daemon": "Start or stop the daemon, or see whether it runs.",
+    "completion": "Print the script that makes a shell complete commands, options and sessions.",
     "lsp": "Run the language server on standard input and output.",
 }
 _EXIT_STATUSES = """exit status:
@@ -25,6 +26,17 @@ With 1 to 4, nothing was changed."""
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    if "_ARGCOMPLETE" in os.environ:
+        from unturn.cli.completion import complete
+
+        complete(_parser([]))
+    # Building every command's parser would take longer than most commands do.
+    return _parser(arguments[2:3] if arguments[:1] == ["-C"] else arguments[:1]).parse_args(
+        arguments
+    )
+
+
+def _parser(named: Sequence[str]) -> Parser:
     parser = Parser(
         prog="unturn",
         description="Undo and redo for what coding agents do to a project.",
@@ -36,18 +48,16 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     summaries = {name: request.__doc__ for name, request in _REQUESTS.items()} | _SERVICES
-    # Building every command's parser would take longer than most commands do.
-    named = arguments[2:3] if arguments[:1] == ["-C"] else arguments[:1]
     for name in named if named and named[0] in summaries else summaries:
         command = commands.add_parser(name, help=summaries[name], description=summaries[name])
         if name in _REQUESTS:
             add_options(command, _REQUESTS[name])
         _add_particulars(command, name)
-    return parser.parse_args(arguments)
+    return parser
 
 
 def _add_particulars(command: argparse.ArgumentParser, name: str) -> None:
-    if name not in ("run", "hook", "lsp"):
+    if name not in ("run", "hook", "lsp", "completion"):
         command.add_argument("--json", action="store_true", help="print one JSON object")
         stay = "wait for Enter at the end, to keep a console window open"
         command.add_argument("--pause", action="store_true", help=stay)
@@ -61,6 +71,8 @@ def _add_particulars(command: argparse.ArgumentParser, name: str) -> None:
         command.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
     elif name == "daemon":
         command.add_argument("action", choices=["start", "stop", "status"])
+    elif name == "completion":
+        command.add_argument("shell", choices=["bash", "zsh", "fish", "powershell"])
     elif name == "hook":
         command.add_argument("agent", metavar="AGENT", nargs="*", help="as for `setup`")
     elif name == "setup":

@@ -40,7 +40,7 @@ def _checked(key: str, value: object, kind: Any, spec: Option) -> object:
         if type(value) is int and msgspec.convert(value, _Number) < spec.least:
             raise ValueError(f"it must be at least {spec.least}")
         for text in value if isinstance(value, list) else [value]:
-            if spec.metavar in ("PATH", "ID") and (not text or "\0" in str(text)):
+            if spec.metavar in ("PATH", "FILE", "ID") and (not text or "\0" in str(text)):
                 raise ValueError("it is empty or holds a NUL")
     except ValueError as error:
         raise Failure("usage", f"Wrong value for {key}: {error}.") from error

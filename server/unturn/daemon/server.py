@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 0.03
 """Background work starts this long after a command, so that it does not slow the answer."""
 _ROUND_SECONDS = 2.0
+_TIDY_SECONDS = 20.0
 _SILENT_SECONDS = 0.4
 """Work that is quicker than this reports no progress."""
 
@@ -59,6 +60,8 @@ class _Server:
         self._runs = 0
         self._last_request = time.monotonic()
         self._stopping = False
+        self._tidying: threading.Thread | None = None
+        self._tidied_after = 0.0
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._stop())
@@ -70,6 +73,7 @@ class _Server:
                 if time.monotonic() - used >= _QUIET_SECONDS and root not in settling:
                     settling[root] = threading.Thread(target=self._settle, args=[root], daemon=True)
                     settling[root].start()
+            self._tidy_if_idle()
             self._workspaces.close_unused(self._idle)
         with self._state:
             self._state.wait_for(lambda: not self._working)
@@ -87,6 +91,15 @@ class _Server:
                 self._stopping = True
             self._stopping |= not self._door.reachable()
             return not self._stopping
+
+    def _tidy_if_idle(self) -> None:
+        """Once for each pause between requests. The daemon may exit at any point of it."""
+        last, running = self._last_request, self._tidying and self._tidying.is_alive()
+        idle = not self._working and time.monotonic() - last > _TIDY_SECONDS
+        if idle and not running and self._tidied_after != last:
+            self._tidied_after = last
+            self._tidying = threading.Thread(target=self._workspaces.tidy, daemon=True)
+            self._tidying.start()
 
     def _stop(self) -> None:
         with self._state:

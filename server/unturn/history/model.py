@@ -137,6 +137,7 @@ class Remark(StrEnum):
     NOT_CAPTURED = "not-captured"
     EXCLUDED = "excluded"
     GIT = "git"
+    NOT_EXPORTED = "not-exported"
 
 
 class Contents(Protocol):

@@ -64,6 +64,12 @@ def is_folder_step(before: State, after: State) -> bool:
     return {before.kind, after.kind} == {Kind.ABSENT, Kind.FOLDER}
 
 
+def status_of(step: Step) -> str:
+    if step.before.kind in (Kind.ABSENT, Kind.MOVED_IN):
+        return "added"
+    return "deleted" if step.after.kind is Kind.ABSENT else "modified"
+
+
 def worth_listing(steps: Sequence[Step]) -> list[Step]:
     """Leave out the folders that only come or go with what is in them."""
     above = {folder for step in steps for folder in ancestors(step.path)}

@@ -53,7 +53,7 @@ def _options(arguments: tuple[Any, ...]) -> Result:
     options: Result = dict(*given)
     if not isinstance(options.get("directory") or "", str):
         raise Failure("usage", "Wrong value for directory: it must be a path or a file URI.")
-    for key in options.keys() & {"directory", "path", "paths"}:
+    for key in options.keys() & {"directory", "path", "paths", "output", "file"}:
         value = options[key]
         options[key] = [*map(_path, value)] if isinstance(value, list) else _path(value)
     return options
@@ -74,7 +74,7 @@ async def _directory(session: Session, name: str, options: Result) -> str:
     path = options.get("path") or (paths[0] if isinstance(paths, list) and paths else None)
     if isinstance(path, str) and (holding := [f for f in folders if Path(path).is_relative_to(f)]):
         return max(holding, key=len)
-    if name == "begin":
+    if name in ("begin", "new", "import"):
         return folders[0]
     times = {f: (await session.ask(Activity.name, {}, f)).get("time", 0) for f in folders}
     return max(folders, key=times.__getitem__)

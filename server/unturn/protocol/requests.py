@@ -1,6 +1,6 @@
 """Every request, defined once. The command line and the language server are built from this."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 
 class Option(NamedTuple):
@@ -137,9 +137,9 @@ class Log(_InSession):
         "--all", None, "every session, and turns dropped by a new prompt", default=False
     )
     paths: list[str] = option(
-        "--path", "PATH", "only turns that changed this file or folder", default=()
+        "--path", "PATH", "search all sessions for turns that changed this", default=()
     )
-    grep: str | None = option("--grep", "TEXT", "only turns whose prompt or reply holds TEXT")
+    grep: str | None = option("--grep", "TEXT", "search all sessions' prompts and replies")
     brief: bool = option("--brief", None, "with --json: leave out the tool calls", default=False)
     limit: int | None = option(
         "-n", "N", "at most N turns (default: 100; 0 or --all: no limit)", least=0
@@ -170,7 +170,62 @@ class Trash(Request):
 
 
 class Status(_InSession):
-    """Show what undo and redo would do next, and what is unprotected."""
+    """Show what undo and redo would do next, what is unprotected, and the store's size."""
+
+
+class Sessions(Request):
+    """List the workspace's sessions, the last active first."""
+
+
+class New(Request):
+    """Start a session. `run` and `begin` then record in it."""
+
+    title: str = option("", "TITLE", "its title (default: its first prompt)", default="")
+
+
+class Switch(Request):
+    """Make a session the current one. No file changes."""
+
+    session: str = option("", "ID", "the session", required=True)
+
+
+class Fork(_InSession):
+    """Start a session that shares another's history up to a turn. No file changes."""
+
+    turn: int | None = option("", "TURN", "the last shared turn (default: the newest applied)")
+    title: str = option("--title", "TITLE", "the new session's title", default="")
+
+
+class Drop(Request):
+    """Forget a session and its turns for good. No file changes."""
+
+    session: str = option("", "ID", "the session", required=True)
+    dry_run: bool = option("--dry-run", None, "say what would go; keep it", default=False)
+
+
+class Share(_InSession):
+    """Write a session as one HTML page. Nothing is uploaded."""
+
+    output: str | None = option("-o --output", "FILE", "where to (default: standard output)")
+    all: bool = option("--all", None, "undone turns too", default=False)
+
+
+class Export(Share):
+    """Write a session as Markdown, or as JSON that `import` reads."""
+
+    format: Literal["md", "json"] | None = option(
+        "--format", "md|json", "default: json if FILE ends in .json, else md"
+    )
+
+
+class Import(Request):
+    """Add a session from a JSON export. No file changes."""
+
+    file: str = option("", "FILE", "what `export --format json` wrote", required=True)
+
+
+class Gc(Request):
+    """Expire old history, and give back the space that nothing needs."""
 
 
 class Editing(Request):
@@ -202,7 +257,7 @@ class Sides(Request):
 
 
 class Activity(Request):
-    """Say when the workspace last had a prompt or a restore."""
+    """Say when the workspace last had an active session."""
 
 
 INTERNAL: dict[str, type[Request]] = {
@@ -211,6 +266,9 @@ INTERNAL: dict[str, type[Request]] = {
 }
 COMMANDS: dict[str, type[Request]] = {
     request.name: request
-    for request in (Undo, Redo, Begin, End, Log, Diff, Status, Blame, Versions, Trash, Restore)
+    for request in (
+        *(Undo, Redo, Begin, End, Log, Diff, Status, Blame, Versions, Trash, Restore),
+        *(Sessions, New, Switch, Fork, Drop, Export, Import, Share, Gc),
+    )
 }
 """What the command line and the language server both offer."""

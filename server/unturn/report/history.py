@@ -1,6 +1,6 @@
 """Turns and versions, listed."""
 
-from unturn.report import words
+from unturn.report import sessions, words
 from unturn.report.words import Json, Paint, plain
 
 _STYLES = {
@@ -34,7 +34,7 @@ def _changed_files(result: Json) -> str:
 
 def log(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
     turns = result["turns"]
-    where = "all sessions" if options.get("all") else f"session {plain(result['session'] or '')}"
+    where = "all sessions" if result["everywhere"] else f"session {plain(result['session'] or '')}"
     if not turns:
         return [f"No turns to show in {where}." if result["session"] else "No turns yet."]
     rows = [
@@ -42,7 +42,7 @@ def log(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
             ("strong", str(turn["id"])),
             (_STYLES[turn["state"]], turn["state"]),
             ("faint", words.ago(turn["started"])),
-            ("faint", plain(turn["session"]) if options.get("all") else ""),
+            ("faint", plain(turn["session"]) if result["everywhere"] else ""),
             ("faint", plain(turn["agent"])),
             ("", words.excerpt(turn["prompt"], 50)),
             ("faint", _files(turn, 2)),
@@ -96,6 +96,10 @@ def status(command: str, options: Json, result: Json, paint: Paint) -> list[str]
         capture += f" ({'last scan' if result['watching'] else 'reason'}: {plain(reason)})"
     rows.append([("strong", "Capture"), ("", capture)])
     rows.append([("strong", "Store"), ("", plain(result["store"]))])
+    rows.append([("strong", "Size"), ("", sessions.store_size(result))])
+    for lapse in result["expired"]:
+        when = words.ago(lapse["time"])
+        rows.append([("strong", "Expired"), ("", f"{sessions.expired(lapse)}, {when}")])
     return [
         f"Session {plain(result['session'])} in {workspace}",
         *words.table(rows, paint),

@@ -1,6 +1,6 @@
 """Any result as lines of text. The first line can stand alone."""
 
-from unturn.report import agents, history, restores, words
+from unturn.report import agents, history, restores, sessions, words
 from unturn.report.words import Json, Paint, plain
 
 _RENDERERS = {
@@ -15,6 +15,15 @@ _RENDERERS = {
     "blame": history.blame,
     "versions": history.versions,
     "trash": history.trash,
+    "sessions": sessions.listing,
+    "new": sessions.made_current,
+    "switch": sessions.made_current,
+    "fork": sessions.fork,
+    "drop": sessions.drop,
+    "export": sessions.export,
+    "share": sessions.export,
+    "import": sessions.imported,
+    "gc": sessions.gc,
     "setup": agents.setup,
     "doctor": agents.doctor,
     "daemon": agents.daemon,

@@ -23,8 +23,18 @@ REASONS = {
     "excluded": "excluded in the settings",
     "moved-in": "moved here from a place that is not captured",
     "outside": "outside the workspace",
+    "not-exported": "left out of the export that this turn was imported from",
     "not-captured": "unturn could not capture before the agent wrote",
 }
+
+
+LEFT_OUT = REASONS | {
+    "ignored": "ignored",
+    "private": "matches the setting include",
+    "copy": "holds a copy of a private file",
+    "secret": "holds a secret from a private file",
+}
+"""Why an export does not have a file's contents."""
 
 
 def unpainted(style: str, text: str) -> str:
@@ -36,6 +46,11 @@ def plain(text: str, keep: str = " ") -> str:
     if text.replace(keep, " ").isprintable():
         return text
     return re.sub(_UNSAFE, lambda match: keep if match[0] == keep else _spelled(match[0]), text)
+
+
+def block(text: str) -> str:
+    """As `plain`, for many lines."""
+    return "\n".join(plain(line.removesuffix("\r"), "\t") for line in text.split("\n"))
 
 
 def _spelled(character: str) -> str:
@@ -129,3 +144,21 @@ def line_change(counts: Json | None) -> str:
 def unprotected(entries: Sequence[Json], title: str, paint: Paint) -> list[str]:
     rows = [[("", plain(each["path"])), ("faint", REASONS[each["reason"]])] for each in entries]
     return [paint("notable", title), *shortened(table(rows, paint))] if rows else []
+
+
+def numbers(turns: Sequence[int]) -> str:
+    """`turn 3`, or `turns 1-4, 7`"""
+    spans: list[list[int]] = []
+    for number in turns:
+        if spans and spans[-1][-1] == number - 1:
+            spans[-1][1:] = [number]
+        else:
+            spans.append([number])
+    return f"turn{'s' * (len(turns) > 1)} " + some(["-".join(map(str, s)) for s in spans], 8)
+
+
+def also_left_out(undone: Sequence[int], masked: int, always: str) -> list[str]:
+    """What an export lacks, apart from files."""
+    lines = [f"{numbers(undone).capitalize()}: undone"] if undone else []
+    lines += [f"{count(masked, 'value')} from private files: masked"] if masked else []
+    return [*lines, always.capitalize()]

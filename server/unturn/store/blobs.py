@@ -4,20 +4,22 @@ import contextlib
 import hashlib
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import ObjectType
 
 from unturn import durable
 from unturn.errors import Failure
-from unturn.store.packs import PackWriter, link_packs
+from unturn.store.packs import PackWriter, indexes, link_packs
 
 # Past either limit a batch goes into a pack: one file to sync, and written without the GIL.
 _MOST_LOOSE = 128
 _LARGEST_LOOSE = 4 << 20
 _CACHE_BYTES = 32 << 20
+_PARTS = (".idx", ".pack")
 _UNREADABLE = (KeyError, OSError, ValueError, pygit2.GitError)
 
 # By default libgit2 keeps gigabytes of every pack that it has read mapped into memory.
@@ -31,17 +33,35 @@ def blob_id(data: bytes) -> str:
     return digest.hexdigest()
 
 
+def read_checked(backend: pygit2.OdbBackend, key: str) -> bytes | None:
+    """None if the blob is not there, or is damaged."""
+    with contextlib.suppress(*_UNREADABLE):
+        if blob_id(data := backend.read(key)[1]) == key:
+            return data
+    return None
+
+
+class Footprint(NamedTuple):
+    """Bytes on disk."""
+
+    loose: int
+    packed: int
+    shared: int
+    """In packs that a repository has too."""
+
+
 class Blobs:
     def __init__(self, store: Path) -> None:
         self._objects = store / "objects"
-        self._linked = store / "linked"
-        for folder in (self._objects, self._linked):
-            (folder / "pack").mkdir(0o700, parents=True, exist_ok=True)
+        self.own_packs, self.linked_packs = self._objects / "pack", store / "linked" / "pack"
+        for folder in (self.own_packs, self.linked_packs):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
         self._loose = pygit2.OdbBackendLoose(str(self._objects), 1, False)
         # Only this writes, and it knows no pack: libgit2 would touch one that has the blob.
         self._writer = pygit2.Odb()
         self._writer.add_backend(self._loose, 1)
-        self._packs = [pygit2.OdbBackendPack(str(path)) for path in (self._linked, self._objects)]
+        self._packs = self._open_packs()
+        self._loose_bytes: int | None = None
         self._lock = threading.Lock()
         self._loose_allowance: int | None = None
         self._pack: PackWriter | None = None
@@ -52,7 +72,7 @@ class Blobs:
 
     def link(self, objects: str, worth: int) -> None:
         """Use the packs of a repository's object folder, so that their blobs take no space."""
-        link_packs(Path(objects, "pack"), self._linked / "pack", worth)
+        link_packs(Path(objects, "pack"), self.linked_packs, worth)
         self._packs[0].refresh()
 
     @contextlib.contextmanager
@@ -77,7 +97,7 @@ class Blobs:
             if self._loose_allowance is not None:
                 self._loose_allowance -= 1
                 if not self._pack and (self._loose_allowance < 0 or len(data) > _LARGEST_LOOSE):
-                    self._pack = PackWriter(self._objects / "pack")
+                    self._pack = PackWriter(self.own_packs, tight=False)
         if self._pack:
             self._pack.add(key, data)
         else:
@@ -115,20 +135,62 @@ class Blobs:
         self._synced = keys if len(self._synced) > 10_000 else self._synced | keys
         self._unsynced.clear()
 
+    def loose(self) -> dict[str, int]:
+        """The bytes that each loose blob takes."""
+        return {
+            folder.name + entry.name: entry.stat().st_size
+            for folder in self._objects.glob("??")
+            for entry in os.scandir(folder)
+        }
+
+    def footprint(self) -> Footprint:
+        if self._loose_bytes is None:
+            self._loose_bytes = sum(self.loose().values())
+        folders = self.own_packs, self.linked_packs
+        files = [index.with_suffix(end) for f in folders for index in indexes(f) for end in _PARTS]
+        found = [file.stat() for file in files]
+        shared = sum(status.st_size for status in found if status.st_nlink > 1)
+        packed = sum(status.st_size for status in found) - shared
+        return Footprint(self._loose_bytes, packed, shared)
+
+    def exchange(self, loose: Iterable[str], packs: Iterable[Path], new: Collection[Path]) -> None:
+        """Take in the `new` packs, then delete the rest. A pack is named by its index."""
+        # libgit2 would go on saying that it has what a deleted pack held.
+        self._packs, self._loose_bytes = [], None
+        self._synced.clear()
+        self.forget()
+        try:
+            for file in (index.with_suffix(end) for index in new for end in reversed(_PARTS)):
+                file.replace(self.own_packs / file.name)
+            durable.sync([str(self.own_packs)])
+            for key in loose:
+                os.unlink(self._loose_path(key))
+            for index in {*packs} - {self.own_packs / index.name for index in new}:
+                for end in _PARTS:
+                    index.with_suffix(end).unlink()
+            for folder in self._objects.glob("??"):
+                with contextlib.suppress(OSError):
+                    folder.rmdir()
+        finally:
+            self._packs = self._open_packs()
+
     def forget(self) -> None:
         """Drop what was read, so that the next command sees what the store really holds."""
         self._cache.clear()
         self._cached_bytes = 0
 
+    def _open_packs(self) -> list[pygit2.OdbBackendPack]:
+        folders = self.linked_packs, self.own_packs
+        return [pygit2.OdbBackendPack(str(folder.parent)) for folder in folders]
+
     def _read_back(self, key: str) -> bytes | None:
         for backend in (self._loose, *self._packs):
-            with contextlib.suppress(*_UNREADABLE):
-                if blob_id(data := backend.read(key)[1]) == key:
-                    if self._cached_bytes > _CACHE_BYTES:
-                        self.forget()
-                    self._cache[key] = data
-                    self._cached_bytes += len(data)
-                    return data
+            if (data := read_checked(backend, key)) is not None:
+                if self._cached_bytes > _CACHE_BYTES:
+                    self.forget()
+                self._cache[key] = data
+                self._cached_bytes += len(data)
+                return data
         return None
 
     def _write_loose(self, key: str, data: bytes) -> None:
@@ -137,6 +199,8 @@ class Blobs:
         except (pygit2.GitError, OSError, KeyError) as error:
             raise Failure("io", f"Cannot write to the store {self._objects}: {error}") from error
         self._unsynced.add(key)
+        if self._loose_bytes is not None:
+            self._loose_bytes += os.path.getsize(self._loose_path(key))
 
     def _loose_path(self, key: str) -> str:
         return os.path.join(self._objects, key[:2], key[2:])

@@ -87,6 +87,24 @@ class Database:
     def sync(self) -> None:
         self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
+    def revision(self) -> int:
+        """Grows with every row that is written."""
+        return self._db.total_changes
+
+    def next_id(self, table: str) -> int:
+        """One that no row has ever had."""
+        last = self.value(f"SELECT max(id) FROM {table}") or 0
+        return max(last, self.note(f"last {table}", int) or 0) + 1
+
+    def retire_ids(self, table: str) -> None:
+        """Call this before deleting rows."""
+        self.set_note(f"last {table}", self.next_id(table) - 1)
+
+    def shrink(self) -> None:
+        """Give back free space, and leave no trace of deleted rows in any file."""
+        self.execute("VACUUM")
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
     def note(self, name: str, shape: type[T]) -> T | None:
         data = self.value("SELECT value FROM note WHERE name = ?", name)
         return None if data is None else unpack(data, shape)

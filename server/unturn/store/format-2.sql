@@ -1,18 +1,41 @@
--- Format 2 adds what agents' hooks report.
+-- Format 2 adds sessions, and what agents' hooks report.
 
 -- The agent's id for the prompt, or empty. NULL for a turn with no hooks.
 ALTER TABLE turn ADD COLUMN prompt_id BLOB;
 
--- The sessions that belong to an agent.
 CREATE TABLE session (
     id BLOB PRIMARY KEY,
-    -- The agent's own id for it.
-    alias BLOB NOT NULL UNIQUE,
-    -- The newest restore that the agent has been told of.
-    told INTEGER NOT NULL,
-    rewind BLOB NOT NULL
+    -- The agent's own id for it, if it has hooks.
+    alias BLOB UNIQUE,
+    -- Its last prompt, undo or redo, or when it was made current. 0 for never.
+    active INTEGER NOT NULL,
+    details BLOB NOT NULL
 ) WITHOUT ROWID;
-CREATE INDEX restore_by_session ON restore (session, id);
+CREATE INDEX session_by_activity ON session (active);
+INSERT INTO session
+SELECT session, NULL,
+    max(max(started), ifnull((SELECT max(time) FROM restore WHERE session = turn.session), 0)),
+    CAST('{"created": ' || min(started) || '}' AS BLOB)
+FROM turn GROUP BY session;
+
+-- The turns that a fork has in common with the session that they belong to.
+CREATE TABLE shared (
+    session BLOB NOT NULL,
+    turn INTEGER NOT NULL,
+    PRIMARY KEY (session, turn)
+) WITHOUT ROWID;
+CREATE INDEX shared_by_turn ON shared (turn);
+
+-- Turns that have been removed, for the newest removals.
+CREATE TABLE lapse (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    turns TEXT NOT NULL
+);
+
+-- Paths that were captured although they were ignored. No export holds their contents.
+CREATE TABLE private (path BLOB PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE call (
     id INTEGER PRIMARY KEY,

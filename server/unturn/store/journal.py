@@ -1,7 +1,9 @@
 """Turns and changes."""
 
-from collections.abc import Collection, Iterable
-from typing import Any
+import heapq
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 from unturn.history.model import Author, Change, Heads, Remark, Step, Turn, TurnState
 from unturn.history.work import Work, net_work
@@ -16,6 +18,15 @@ from unturn.store.database import (
 )
 
 _AT_OR_BELOW = "(path = ? OR path > ? AND path < ?)"
+_NO_FOLDER = "NOT instr(CAST(before AS TEXT) || CAST(after AS TEXT), 'folder')"
+
+
+class Tally(NamedTuple):
+    turns: int
+    undone: int
+    first: int | None
+    last: int | None
+    files: int
 
 
 def _at_or_below(path: str) -> tuple[bytes, bytes, bytes]:
@@ -31,11 +42,12 @@ class Journal:
 
     def add_turn(self, session: str, agent: str, prompt: str, started: int, heads: Heads) -> Turn:
         self.stirred = True
-        cursor = self._db.execute(
-            "INSERT INTO turn VALUES (NULL, ?, ?, ?, x'', 'open', ?, NULL, ?, ?, ?, NULL)",
-            (*map(pack_text, (session, agent, prompt)), started, *map(pack, (heads, heads, []))),
+        number, texts = self._db.next_id("turn"), map(pack_text, (session, agent, prompt))
+        self._db.execute(
+            "INSERT INTO turn VALUES (?, ?, ?, ?, x'', 'open', ?, NULL, ?, ?, ?, NULL)",
+            (number, *texts, started, *map(pack, (heads, heads, []))),
         )
-        return self._turns("id = ?", cursor.lastrowid)[0]
+        return self._turns("id = ?", number)[0]
 
     def save_turn(self, turn: Turn) -> None:
         self.stirred = True
@@ -67,8 +79,12 @@ class Journal:
         return self.turn(self.newest_number(session))
 
     def newest_number(self, session: str) -> int:
-        """0 for a session that does not exist."""
-        return self._db.value("SELECT max(id) FROM turn WHERE session = ?", pack_text(session)) or 0
+        """0 for a session with no turn."""
+        query = (
+            "SELECT max(ifnull((SELECT max(id) FROM turn WHERE session = ?1), 0),"
+            " ifnull((SELECT max(turn) FROM shared WHERE session = ?1), 0))"
+        )
+        return int(self._db.value(query, pack_text(session)))
 
     def turn_of_prompt(self, session: str, prompt_id: str) -> Turn | None:
         condition = "session = ? AND prompt_id = ? ORDER BY id DESC LIMIT 1"
@@ -79,30 +95,35 @@ class Journal:
 
     def standing_turns(self, session: str, *, after: int = 0, most: int = -1) -> list[Turn]:
         """The turns that are not wholly undone, newest first."""
-        return self._turns(
-            "session = ? AND state != 'undone' AND id > ? ORDER BY id DESC LIMIT ?",
-            pack_text(session),
-            after,
-            most,
-        )
+        turns = self._of_session(session, "state != 'undone' AND {id} > ?", [after])
+        return [*(turns if most < 0 else islice(turns, most))]
 
-    def search(
-        self, session: str | None, redoable: Collection[int], paths: Collection[str]
-    ) -> Iterable[Turn]:
-        """Newest first. Given a session: its turns, less the undone that are not `redoable`."""
-        conditions = ["1"]
-        values: list[object] = []
+    def search(self, session: str | None, paths: Collection[str] = ()) -> Iterator[Turn]:
+        """Newest first: the turns of one session or of all, with a change at one of `paths`."""
+        places = " OR ".join([_AT_OR_BELOW] * len(paths))
+        condition = f"id IN (SELECT turn FROM change WHERE {places})" if paths else "1"
+        values = [bound for path in paths for bound in _at_or_below(path)]
         if session is not None:
-            conditions.append("session = ?")
-            values.append(pack_text(session))
-        if paths:
-            places = " OR ".join([_AT_OR_BELOW] * len(paths))
-            conditions.append(f"id IN (SELECT turn FROM change WHERE {places})")
-            values += [bound for path in paths for bound in _at_or_below(path)]
-        query = f"SELECT * FROM turn WHERE {' AND '.join(conditions)} ORDER BY id DESC"
-        for turn in map(_turn, self._db.execute(query, values)):
-            if session is None or turn.state is not TurnState.UNDONE or turn.id in redoable:
-                yield turn
+            return self._of_session(session, condition, values)
+        query = f"SELECT * FROM turn WHERE {condition} ORDER BY id DESC"
+        return map(_turn, self._db.execute(query, values))
+
+    def mentioning(self, text: str) -> set[int]:
+        """The turns whose prompt or reply holds `text`, whatever its case."""
+        text, rows = text.casefold(), self._db.execute("SELECT id, prompt, reply FROM turn")
+        return {n for n, *said in rows if any(text in unpack_text(s).casefold() for s in said)}
+
+    def tally(self, session: str) -> Tally:
+        numbers = (
+            "SELECT id FROM turn WHERE session = ?1"
+            " UNION SELECT turn FROM shared WHERE session = ?1"
+        )
+        query = (
+            "SELECT count(*), ifnull(sum(state = 'undone'), 0), min(id), max(id),"
+            f" (SELECT count(DISTINCT path) FROM change WHERE turn IN ({numbers}) AND {_NO_FOLDER})"
+            f" FROM turn WHERE id IN ({numbers})"
+        )
+        return Tally(*self._db.execute(query, [pack_text(session)]).fetchone())
 
     def append(
         self,
@@ -138,6 +159,16 @@ class Journal:
     def remarks(self, turn: int) -> list[tuple[str, Remark]]:
         rows = self._db.execute("SELECT path, reason FROM remark WHERE turn = ?", (turn,))
         return [(unpack_text(path), Remark(reason)) for path, reason in rows]
+
+    def mark_private(self, paths: Iterable[str]) -> None:
+        self._db.executemany("REPLACE INTO private VALUES (?)", ((pack_text(p),) for p in paths))
+
+    def private_paths(self) -> set[str]:
+        return {unpack_text(path) for (path,) in self._db.execute("SELECT * FROM private")}
+
+    def changed_paths(self) -> list[str]:
+        rows = self._db.execute("SELECT DISTINCT path FROM change")
+        return [unpack_text(path) for (path,) in rows]
 
     def last_change(self, turn: int) -> int | None:
         """When the newest change of a turn was recorded."""
@@ -178,6 +209,17 @@ class Journal:
 
     def turns_of_restore(self, restore: int) -> list[int]:
         return unpack(self._db.value("SELECT turns FROM restore WHERE id = ?", restore), list[int])
+
+    def _of_session(self, session: str, condition: str, values: Sequence[object]) -> Iterator[Turn]:
+        """Its own turns and the shared ones, each read from an index only as far as needed."""
+        queries = (
+            f"SELECT * FROM turn WHERE session = ? AND {condition.format(id='id')}"
+            " ORDER BY id DESC",
+            "SELECT turn.* FROM shared CROSS JOIN turn ON id = turn WHERE shared.session = ?"
+            f" AND {condition.format(id='turn')} ORDER BY turn DESC",
+        )
+        rows = (self._db.execute(query, (pack_text(session), *values)) for query in queries)
+        return map(_turn, heapq.merge(*rows, key=lambda row: -row[0]))
 
     def _turns(self, condition: str, *values: object) -> list[Turn]:
         return [*map(_turn, self._db.execute(f"SELECT * FROM turn WHERE {condition}", values))]

@@ -1,4 +1,7 @@
-"""Git packs: written for bulk captures, and linked from the project's own repositories."""
+"""Git packs: our own, and those linked from the project's repositories.
+
+dulwich is imported where it is used, because that is slow and most commands need no pack.
+"""
 
 import contextlib
 import hashlib
@@ -7,35 +10,53 @@ import shutil
 import struct
 import threading
 import zlib
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from unturn import durable
 
-_BLOB = 3
+if TYPE_CHECKING:
+    from dulwich.pack import PackIndex
+
+TIGHT = "tight"
+
+_BLOB, _DELTA = 3, 6
 _SHA1_PACK = "*-" + "[0-9a-f]" * 40 + ".idx"
 
 
 class PackWriter:
-    """One pack of whole blobs. libgit2 can only pack what it has first written loose."""
+    """One pack. libgit2 can only pack what it has first written loose, and blind to its path."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, tight: bool) -> None:
+        """One that is not `tight` is written in a hurry, and `gc` writes it again."""
         self._partial = folder / "incoming"
+        self._prefix, self._level = (TIGHT, 6) if tight else ("pack", 1)
         self._file = self._partial.open("w+b")
         self._file.write(self._header(0))
         self._entries: dict[bytes, tuple[int, int]] = {}
         self._lock = threading.Lock()
 
-    def add(self, key: str, data: bytes) -> None:
-        """Safe to call from several threads, which then compress in parallel."""
-        entry = _entry_header(len(data)) + zlib.compress(data, 1)
+    def add(self, key: str, data: bytes, base: str | None = None) -> None:
+        """`data` is the blob, or a delta from `base`, which must have been added.
+
+        Safe to call from several threads, which then compress in parallel.
+        """
+        from dulwich.object_format import SHA1
+        from dulwich.pack import pack_object_header
+
+        body = zlib.compress(data, self._level)
         with self._lock:
             if (raw := bytes.fromhex(key)) not in self._entries:
                 offset = self._file.tell()
+                back = offset - self._entries[bytes.fromhex(base)][0] if base else None
+                entry = pack_object_header(_DELTA if base else _BLOB, back, len(data), SHA1) + body
                 self._file.write(entry)
                 self._entries[raw] = offset, zlib.crc32(entry)
 
     def finish(self) -> None:
-        from dulwich.pack import write_pack_index_v2  # slow to import, and seldom needed
+        from dulwich.pack import write_pack_index_v2
 
         with self._file as file:
             file.seek(0)
@@ -47,7 +68,7 @@ class PackWriter:
         with index.open("wb") as file:
             entries = [(key, *place) for key, place in sorted(self._entries.items())]
             write_pack_index_v2(file, entries, checksum)
-        final = self._partial.with_name(f"pack-{checksum.hex()}")
+        final = self._partial.with_name(f"{self._prefix}-{checksum.hex()}")
         durable.sync([str(self._partial), str(index)])
         self._partial.replace(final.with_suffix(".pack"))
         index.replace(final.with_suffix(".idx"))
@@ -63,19 +84,43 @@ class PackWriter:
         return struct.pack(">4sII", b"PACK", 2, count)
 
 
-def _entry_header(size: int) -> bytes:
-    header = bytearray([_BLOB << 4 | size & 0x0F])
-    size >>= 4
-    while size:
-        header[-1] |= 0x80
-        header.append(size & 0x7F)
-        size >>= 7
-    return bytes(header)
+def indexes(folder: Path) -> list[Path]:
+    return [index for index in folder.glob(_SHA1_PACK) if index.with_suffix(".pack").exists()]
+
+
+@contextlib.contextmanager
+def _opened(index: Path) -> Iterator["PackIndex"]:
+    from dulwich.object_format import SHA1
+    from dulwich.pack import load_pack_index
+
+    with contextlib.closing(load_pack_index(index, SHA1)) as opened:
+        yield opened
+
+
+def entry_sizes(index: Path) -> dict[str, int]:
+    """The bytes that each object takes in a pack."""
+    with _opened(index) as opened:
+        places = sorted((offset, key.hex()) for key, offset, _ in opened.iterentries())
+    end = index.with_suffix(".pack").stat().st_size - hashlib.sha1().digest_size
+    return {key: after - start for (start, key), (after, _) in pairwise([*places, (end, "")])}
+
+
+def held(index: Path, keys: Iterable[str]) -> set[str]:
+    """Those of `keys` that are in a pack, which may have millions of others."""
+    from dulwich.objects import RawObjectID
+
+    found = set()
+    with _opened(index) as opened:
+        for key in keys:
+            with contextlib.suppress(KeyError):
+                opened.object_offset(RawObjectID(bytes.fromhex(key)))
+                found.add(key)
+    return found
 
 
 def link_packs(source: Path, folder: Path, worth: int) -> None:
     """Hard-link a repository's packs into `folder`; across disks, copy up to `worth` bytes."""
-    for index in source.glob(_SHA1_PACK):
+    for index in indexes(source):
         pack = index.with_suffix(".pack")
         # A pack that git removes meanwhile, or that cannot be had, costs only space.
         with contextlib.suppress(OSError):

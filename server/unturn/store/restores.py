@@ -20,9 +20,10 @@ from unturn.store.database import (
 _unpack_marks = msgspec.json.Decoder(list[Mark]).decode
 
 
-class Activity(NamedTuple):
+class Undoing(NamedTuple):
+    session: str | None
+    """None if it has been dropped."""
     time: int
-    session: str
 
 
 class Restores:
@@ -32,10 +33,26 @@ class Restores:
     def add(
         self, verb: str, session: str | None, epoch: int, turns: list[int], heads: Heads, time: int
     ) -> int:
-        values = verb, session and pack_text(session), epoch, pack(turns), pack(heads), time
-        cursor = self._db.execute("INSERT INTO restore VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
-        assert cursor.lastrowid
-        return cursor.lastrowid
+        return self._insert(self._db.next_id("restore"), verb, session, epoch, turns, heads, time)
+
+    def add_supposed(self, session: str, epoch: int, turn: int, time: int) -> int:
+        """An undo that stands for an imported turn being absent. It counts as older than all."""
+        number = min(self._db.value("SELECT min(id) FROM restore") or 0, 0) - 1
+        return self._insert(number, "undo", session, epoch, [turn], {}, time)
+
+    def _insert(
+        self,
+        number: int,
+        verb: str,
+        session: str | None,
+        epoch: int,
+        turns: list[int],
+        heads: Heads,
+        time: int,
+    ) -> int:
+        values = number, verb, session and pack_text(session), epoch, pack(turns), pack(heads), time
+        self._db.execute("INSERT INTO restore VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+        return number
 
     def verb(self, restore: int) -> str:
         return str(self._db.value("SELECT verb FROM restore WHERE id = ?", restore))
@@ -43,23 +60,18 @@ class Restores:
     def heads(self, restore: int) -> Heads:
         return unpack(self._db.value("SELECT heads FROM restore WHERE id = ?", restore), Heads)
 
-    def last_activity(self) -> Activity | None:
+    def after(self, restore: int) -> list[tuple[int, int]]:
+        """The id and time of each later restore."""
+        query = "SELECT id, time FROM restore WHERE id > ? ORDER BY id"
+        return self._db.execute(query, (restore,)).fetchall()
+
+    def last_undo(self, turn: int | None = None) -> Undoing | None:
+        """The latest undo that has not been redone, of one turn or of any."""
+        which = "" if turn is None else f"WHERE turn = {turn:d}"
         row = self._db.execute(
-            "SELECT time, session FROM restore WHERE session IS NOT NULL ORDER BY id DESC LIMIT 1"
+            f"SELECT session, time FROM restore WHERE id = (SELECT max(restore) FROM piece {which})"
         ).fetchone()
-        return row and Activity(row[0], unpack_text(row[1]))
-
-    def after(self, session: str, restore: int) -> list[tuple[int, int]]:
-        """The id and time of each later undo and redo of a session."""
-        query = "SELECT id, time FROM restore WHERE session = ? AND id > ? ORDER BY id"
-        return self._db.execute(query, (pack_text(session), restore)).fetchall()
-
-    def last_undone_session(self) -> str | None:
-        """The session of the latest undo that has not been redone."""
-        session = self._db.value(
-            "SELECT session FROM restore WHERE id = (SELECT max(restore) FROM piece)"
-        )
-        return None if session is None else unpack_text(session)
+        return row and Undoing(row[0] and unpack_text(row[0]), row[1])
 
     def stack(self, session: str, epoch: int, most: int = -1) -> list[int]:
         """The undos that `redo` can reverse, newest first. `epoch` is the session's newest turn."""

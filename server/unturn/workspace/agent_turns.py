@@ -1,15 +1,13 @@
 """Turns that an agent's hooks open and close. Any event may be missing, doubled or late."""
 
-import re
 from dataclasses import replace
 
 from unturn.history.calls import Outcome
 from unturn.history.model import Remark, Turn, TurnState
 from unturn.processes import is_running
 from unturn.protocol.events import Answer, Event
-from unturn.store.sessions import Rewind, Session
+from unturn.store.sessions import OUR_ID, Rewind, Session
 from unturn.workspace import notice, recorder, rewind, tool_calls, turns
-from unturn.workspace.lookup import is_free, new_session_id
 from unturn.workspace.workspace import Workspace
 
 _ECHO = 2 * 10**9
@@ -21,9 +19,10 @@ def hear(workspace: Workspace, event: Event) -> Answer:
     session = workspace.sessions.by_alias(event.session)
     if not session and (event.writes or (event.kind == "prompt" and not event.continues)):
         # An alias that looks like one of our ids must not come to mean another session.
-        usable = re.fullmatch(r"s\d+", event.session) and is_free(workspace, event.session)
-        session = Session(event.session if usable else new_session_id(workspace), event.session)
-        workspace.sessions.save(session)
+        usable = OUR_ID.fullmatch(event.session) and not workspace.sessions.get(event.session)
+        session = workspace.sessions.add(
+            Session(id=event.session if usable else "", alias=event.session, created=event.time)
+        )
     if not session:
         return Answer()
     if event.kind in ("rewind", "commit"):
@@ -84,6 +83,7 @@ def _open(
         turn = workspace.journal.add_turn(session.id, event.agent, prompt, event.time, {})
         turn.prompt_id = event.prompt_id
         workspace.journal.save_turn(turn)
+        workspace.sessions.touch(session.id, event.time)
         for call in running:
             call.id, call.turn, call.started = 0, turn.id, workspace.tracker.last_look
             workspace.calls.save(call)

@@ -19,3 +19,9 @@ def workspace_of(event: Event) -> str:
     binding.parent.mkdir(0o700, parents=True, exist_ok=True)
     binding.write_bytes(os.fsencode(root))
     return root
+
+
+def release(root: str) -> None:
+    for binding in Path(home(), "sessions").glob("*"):
+        if binding.read_bytes() == os.fsencode(root):
+            binding.unlink()

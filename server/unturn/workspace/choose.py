@@ -7,20 +7,24 @@ from unturn.errors import Failure
 from unturn.history.model import Turn, TurnState
 from unturn.history.selection import Group, Piece, backwards, forwards, reversing
 from unturn.protocol.requests import Travel
-from unturn.workspace.lookup import find_session, find_turn
+from unturn.workspace.lookup import find_session, find_turn, session_for
 from unturn.workspace.workspace import Workspace
 
 
 def session_of(workspace: Workspace, request: Travel) -> str:
     if number := request.turn or request.to:
-        return find_turn(workspace, number, request.session).session
+        return session_for(workspace, number, request.session)
     if request.name == "redo" and request.session is None:
         return redo_session(workspace)
     return find_session(workspace, request.session)
 
 
 def redo_session(workspace: Workspace) -> str:
-    return workspace.restores.last_undone_session() or find_session(workspace, None)
+    """That of the latest undo, unless a fork was made since: that starts with nothing to redo."""
+    undo, active = workspace.restores.last_undo(), workspace.sessions.last_active()
+    if undo and undo.session and not (active and active.forked_from and active.created > undo.time):
+        return undo.session
+    return find_session(workspace, None)
 
 
 def nothing(request: Travel, why: str, hint: str = "", session: str | None = None) -> Failure:
@@ -93,6 +97,11 @@ def to_redo(workspace: Workspace, request: Travel, session: str) -> list[Group]:
 
 def redo_stack(workspace: Workspace, session: str, most: int = -1) -> list[int]:
     return workspace.restores.stack(session, workspace.journal.newest_number(session), most)
+
+
+def redoable(workspace: Workspace, session: str) -> set[int]:
+    stack = redo_stack(workspace, session)
+    return {turn for undo in stack for turn in workspace.restores.turns_undone_by(undo)}
 
 
 def _backwards(workspace: Workspace, turn: Turn) -> Group:

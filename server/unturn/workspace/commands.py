@@ -1,5 +1,6 @@
 """Every open workspace, and the function that answers each request."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +9,21 @@ from unturn.errors import Failure, Result
 from unturn.protocol import requests
 from unturn.protocol.events import Answer, Event
 from unturn.protocol.requests import Request
-from unturn.workspace import archive, choose, editors, overview, saves, split, travel, turns
+from unturn.workspace import (
+    archive,
+    choose,
+    editors,
+    exporting,
+    importing,
+    overview,
+    saves,
+    sessions,
+    split,
+    stores,
+    travel,
+    turns,
+    upkeep,
+)
 from unturn.workspace.glance import glance
 from unturn.workspace.locate import has_history, locate
 from unturn.workspace.lookup import unknown_session, unknown_turn
@@ -35,6 +50,13 @@ HANDLERS: dict[type[Request], Callable[[Workspace, Any, str], Result]] = {
     requests.Versions: archive.versions,
     requests.Trash: archive.trash,
     requests.Restore: archive.restore,
+    requests.Sessions: sessions.listing,
+    requests.New: sessions.new,
+    requests.Switch: sessions.switch,
+    requests.Fork: sessions.fork,
+    requests.Drop: sessions.drop,
+    requests.Export: exporting.export,
+    requests.Share: exporting.export,
     requests.Editing: saves.editing,
     requests.Saved: saves.saved,
     requests.Sides: overview.sides,
@@ -47,12 +69,17 @@ class Workspaces:
         self._slots: dict[str, Slot] = {}
 
     def execute(self, request: Request, directory: str, progress: Progress = no_progress) -> Result:
-        beginning = isinstance(request, requests.Begin)
+        beginning = isinstance(request, requests.Begin | requests.New | requests.Import)
         root = directory
         if isinstance(request, requests.Release):
             self._release(root, request.turn)
         elif not isinstance(request, requests.Pulse):
             root = locate(directory, beginning=beginning)
+        if isinstance(request, requests.Gc):
+            return upkeep.gc(root, self._slot, progress)
+        handler = HANDLERS.get(type(request))
+        if isinstance(request, requests.Import):
+            handler = importing.checked(root, os.path.join(directory, request.file))
         if not has_history(root):
             if beginning or isinstance(request, requests.Status):
                 load_settings(settings_files(root))  # broken ones must not leave a store behind
@@ -60,11 +87,12 @@ class Workspaces:
                 return _without_history(request, root)
         if isinstance(request, requests.Glance):
             return glance(root, request)
+        assert handler
         deadline = time.monotonic() + _WINDING_DOWN
         while True:
             try:
-                with self._slot(root).ready(progress) as workspace:
-                    return HANDLERS[type(request)](workspace, request, directory)
+                with self._in_use(root).ready(progress) as workspace:
+                    return handler(workspace, request, directory)
             except Failure as failure:
                 if failure.code != "busy" or time.monotonic() > deadline:
                     raise
@@ -77,7 +105,7 @@ class Workspaces:
             if event.kind != "prompt" and not event.writes:
                 return Answer()
             load_settings(settings_files(root))
-        return self._slot(root).hear(event)
+        return self._in_use(root).hear(event)
 
     def session_of(self, event: Event, root: str) -> str | None:
         """None if the agent's session has no turn."""
@@ -94,6 +122,10 @@ class Workspaces:
     def settle(self, root: str) -> None:
         self._slots[root].settle()
 
+    def tidy(self) -> None:
+        upkeep.while_idle(self._slot)
+        stores.clear_unused(self._slots.copy())
+
     def close(self) -> None:
         for slot in self._slots.copy().values():
             slot.close()
@@ -105,6 +137,10 @@ class Workspaces:
 
     def _slot(self, root: str) -> Slot:
         return self._slots.get(root) or self._slots.setdefault(root, Slot(root))
+
+    def _in_use(self, root: str) -> Slot:
+        (slot := self._slot(root)).tidy = False
+        return slot
 
     def _release(self, root: str, turn: int) -> None:
         """Whatever becomes of the request, the turn's command is no longer running."""
@@ -119,18 +155,21 @@ def _without_history(request: Request, root: str) -> Result:
     if number := getattr(request, "turn", None) or getattr(request, "to", None):
         raise unknown_turn(number)
     hint = "`unturn setup AGENT` connects an agent; `unturn run -- COMMAND` records one now."
+    nothing = {"ok": True, "workspace": root, "session": None}
     match request:
         case requests.Travel():
             raise choose.nothing(request, f"no turn has been recorded in {root}", hint)
         case requests.End():
             raise turns.no_open_turn()
         case requests.Log():
-            return {"ok": True, "workspace": root, "session": None, "turns": [], "more": False}
+            return {**nothing, "everywhere": request.all, "turns": [], "more": False}
+        case requests.Sessions():
+            return {**nothing, "current": None, "sessions": []}
         case requests.Trash():
             return {"ok": True, "files": []}
         case requests.Status():
-            lists: Result = {key: [] for key in ("open", "undo", "redo", "unprotected")}
+            lists: Result = {key: [] for key in ("open", "undo", "redo", "unprotected", "expired")}
             lists["editors"] = editors.listed(root, None)
-            unset = dict.fromkeys(("store", "session", "scanReason"))
-            return {"ok": True, "workspace": root, "watching": False, **lists, **unset}
+            store = {"store": None, "storeSize": 0, "linkedSize": 0}
+            return {**nothing, **lists, **store, "watching": False, "scanReason": None}
     raise Failure("no-turns", f"No turn has been recorded in {root}.", hint)

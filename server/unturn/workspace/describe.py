@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from unturn.history.calls import Call, Outcome
-from unturn.history.model import ABSENT, Kind, Remark, Step, Turn
+from unturn.history.model import Kind, Remark, Step, Turn
 from unturn.history.renames import find_renames
-from unturn.history.work import net_steps, uncaptured, worth_listing
+from unturn.history.work import net_steps, status_of, uncaptured, worth_listing
+from unturn.store.erasure import Lapse
 from unturn.workspace.workspace import Workspace
 
 Json = dict[str, Any]
@@ -55,10 +56,22 @@ def in_full(workspace: Workspace, turn: Turn) -> Json:
     steps = net_steps(work := workspace.journal.work(turn.id))
     return brief(turn) | {
         "reply": turn.reply,
+        "sharedWith": workspace.sessions.forks_sharing(turn.id),
         "files": [file_entry(step) for step in worth_listing(steps)],
         "uncertain": sorted({run.path for run in work if run.uncertain}),
         "unprotected": unprotected(_unprotected_in(steps) | gaps(workspace, turn.id)),
     }
+
+
+def footprint(workspace: Workspace) -> Json:
+    """Bytes: the disk that the store takes, and the packs that it shares with the project."""
+    loose, packed, linked = workspace.blobs.footprint()
+    journal = sum(path.stat().st_size for path in workspace.store.glob("journal.sqlite*"))
+    return {"storeSize": loose + packed + journal, "linkedSize": linked}
+
+
+def lapse(gone: Lapse) -> Json:
+    return {"turns": gone.turns, "reason": gone.reason, "time": timestamp(gone.time)}
 
 
 def tools(workspace: Workspace, turn: int) -> list[Json]:
@@ -71,12 +84,7 @@ def _call_entry(call: Call) -> Json:
 
 
 def file_entry(step: Step) -> Json:
-    status = "modified"
-    if step.before.kind in (Kind.ABSENT, Kind.MOVED_IN):
-        status = "added"
-    elif step.after == ABSENT:
-        status = "deleted"
-    return {"path": step.path, "status": status} | folder_flag(step)
+    return {"path": step.path, "status": status_of(step)} | folder_flag(step)
 
 
 def folder_flag(step: Step) -> Json:

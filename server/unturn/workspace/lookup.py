@@ -1,61 +1,79 @@
 """From what a user names to sessions, turns and paths."""
 
-import itertools
 import os
 from pathlib import Path
 
 from unturn.errors import Failure
 from unturn.history.model import Turn
+from unturn.store.sessions import OUR_ID, Session
 from unturn.workspace.workspace import Workspace
 
 
 def own_session(workspace: Workspace) -> str:
-    """Where `run` and `begin` record unless told otherwise: never in an agent's session."""
-    return next(s for n in itertools.count(1) if not workspace.sessions.has(s := f"s{n}"))
+    """Where `run` and `begin` record: the current session, at first the oldest of theirs."""
+    sessions = workspace.sessions
+    if current := sessions.current():
+        return current
+    own = [s for s in sessions.all() if OUR_ID.fullmatch(s.id) and not (s.alias or s.imported)]
+    return min(own, key=lambda each: int(each.id[1:])).id if own else sessions.free_id()
 
 
-def new_session_id(workspace: Workspace) -> str:
-    numbers = itertools.count(len(workspace.sessions) + 1)
-    return next(s for n in numbers if is_free(workspace, s := f"s{n}"))
+def exactly_named(workspace: Workspace, name: str) -> Session | None:
+    return workspace.sessions.get(name) or workspace.sessions.by_alias(name)
 
 
-def is_free(workspace: Workspace, session: str) -> bool:
-    return not workspace.journal.newest_number(session) and not workspace.sessions.has(session)
-
-
-def known_as(workspace: Workspace, name: str) -> str:
-    """The id of a session that may have been named by its agent's id for it."""
-    aliased = is_free(workspace, name) and workspace.sessions.by_alias(name)
-    return aliased.id if aliased else name
+def named_session(workspace: Workspace, name: str) -> Session:
+    """By its id or its agent's id for it, or by the start of one of these."""
+    if session := exactly_named(workspace, name):
+        return session
+    # Once s1 has been dropped, it must not come to mean s10.
+    candidates = [] if OUR_ID.fullmatch(name) or name == "s" else workspace.sessions.all()
+    found = [s for s in candidates if s.id.startswith(name) or (s.alias or "").startswith(name)]
+    if len(found) > 1:
+        message = f"{name} could be any of the sessions {', '.join(s.id for s in found[:10])}."
+        raise Failure("ambiguous-session", message, "Give more of its id.")
+    if not found:
+        raise unknown_session(name)
+    return found[0]
 
 
 def find_session(workspace: Workspace, name: str | None) -> str:
     """The session called `name`, or else the one that was last active."""
-    if name is not None:
-        if not workspace.journal.newest_number(session := known_as(workspace, name)):
-            raise unknown_session(name)
-        return session
-    turn, restore = workspace.journal.newest_turn(), workspace.restores.last_activity()
-    if restore and (not turn or restore.time > turn.started):
-        return restore.session
-    return turn.session if turn else own_session(workspace)
+    session = workspace.sessions.last_active() if name is None else named_session(workspace, name)
+    return session.id if session else own_session(workspace)
 
 
 def find_turn(workspace: Workspace, number: int, session: str | None) -> Turn:
     if not (turn := workspace.journal.turn(number)):
-        raise unknown_turn(number)
-    if session is not None and find_session(workspace, session) != turn.session:
+        raise unknown_turn(number, workspace.erasure.fate(number))
+    if session is not None and not holds(workspace, find_session(workspace, session), turn):
         message = f"Turn {number} belongs to session {turn.session}, not to {session}."
         raise Failure("unknown-turn", message)
     return turn
 
 
+def holds(workspace: Workspace, session: str, turn: Turn) -> bool:
+    return turn.session == session or session in workspace.sessions.forks_sharing(turn.id)
+
+
+def session_for(workspace: Workspace, number: int, name: str | None) -> str:
+    """The session in which a command acts on a turn that may be shared."""
+    turn, session = find_turn(workspace, number, name), find_session(workspace, name)
+    return session if holds(workspace, session, turn) else turn.session
+
+
+def no_turns(session: str) -> Failure:
+    return Failure("no-turns", f"Session {session} has no turns.", "See `unturn sessions`.")
+
+
 def unknown_session(name: str) -> Failure:
-    return Failure("unknown-session", f"There is no session {name}.", "See `unturn log --all`.")
+    return Failure("unknown-session", f"There is no session {name}.", "See `unturn sessions`.")
 
 
-def unknown_turn(number: int) -> Failure:
-    return Failure("unknown-turn", f"There is no turn {number}.", "See `unturn log --all`.")
+def unknown_turn(number: int, fate: str | None = None) -> Failure:
+    why = f"has expired, by the setting {fate}" if fate != "drop" else "went with a dropped session"
+    message = f"Turn {number} {why}." if fate else f"There is no turn {number}."
+    return Failure("unknown-turn", message, "See `unturn log --all`.")
 
 
 def relative_to(root: str, path: str | Path) -> str | None:

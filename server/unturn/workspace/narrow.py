@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from unturn.errors import Failure
+from unturn.history.model import TurnState
 from unturn.history.selection import Delta, Group, only_hunk, only_paths
 from unturn.protocol.requests import Travel, Undo
 from unturn.workspace import choose, recorder
@@ -18,7 +19,9 @@ def newest_at(workspace: Workspace, request: Undo, places: list[str]) -> int:
     if workspace.at_work():
         recorder.catch_up(workspace)
     session, view = request.session and find_session(workspace, request.session), workspace.view()
-    for turn in workspace.journal.search(session or None, (), places):
+    for turn in workspace.journal.search(session or None, places):
+        if turn.state is TurnState.UNDONE:
+            continue
         [group] = choose.exactly(workspace, [turn.id], undoing=True)
         if _at(workspace, request, group, places, view):
             return turn.id

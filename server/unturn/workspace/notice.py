@@ -20,18 +20,21 @@ _STATES = {
 
 def take(workspace: Workspace, session: Session) -> str:
     """Empty if there is no news: an undo that was redone has left the files as they were."""
-    if not (restores := workspace.restores.after(session.id, session.told)):
+    if not (restores := workspace.restores.after(session.told)):
         return ""
     session.told = restores[-1][0]
     workspace.sessions.save(session)
     net: dict[str, Step] = {}
     turns: dict[int, set[str]] = {}
     for restore, time in restores:
-        changes = workspace.journal.changes_at(time)
+        # A fork may have undone a turn that it shares with this session.
+        found = map(workspace.journal.turn, workspace.journal.turns_of_restore(restore))
+        own = [turn.id for turn in found if turn and turn.session == session.id]
+        changes = workspace.journal.changes_at(time) if own else []
         for change in changes:
             before = net[change.path].before if change.path in net else change.before
             net[change.path] = Step(change.path, before, change.after)
-        for number in workspace.journal.turns_of_restore(restore):
+        for number in own:
             turns.setdefault(number, set()).update(change.path for change in changes)
     if not (steps := worth_listing([net[p] for p in sorted(net) if net[p].before != net[p].after])):
         return ""

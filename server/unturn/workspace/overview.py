@@ -1,18 +1,17 @@
 """Looking at turns: `log`, `diff`, `status`, and what editors show."""
 
-from collections.abc import Iterator
+import functools
 from itertools import islice
 
 from unturn.errors import Failure, Result
-from unturn.history.model import Kind, State, Step, Turn, within
-from unturn.history.renames import find_renames
+from unturn.history.model import Kind, State, Turn, TurnState, within
+from unturn.history.patches import file_changes
 from unturn.history.work import net_steps, uncaptured, worth_listing
 from unturn.protocol.requests import Activity, Diff, Log, Sides, Status
 from unturn.text.lines import is_binary
-from unturn.text.patch import Side, file_patch
-from unturn.workspace import describe, editors, recorder
+from unturn.workspace import choose, describe, editors, recorder
 from unturn.workspace.choose import redo_session, redo_stack
-from unturn.workspace.lookup import find_path, find_session, find_turn
+from unturn.workspace.lookup import find_path, find_session, find_turn, no_turns
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.tracker import Depth
 
@@ -28,30 +27,39 @@ def log(workspace: Workspace, request: Log, directory: str) -> Result:
     session = find_session(workspace, request.session)
     places = [find_path(workspace, directory, path) for path in request.paths]
     _update_open_turns(workspace)
-    stack = [] if request.all else redo_stack(workspace, session)
-    redoable = {turn for undo in stack for turn in workspace.restores.turns_undone_by(undo)}
-    text = (request.grep or "").casefold()
+    # A search goes through every session, unless it is given one.
+    everywhere = request.session is None and bool(request.all or request.grep or places)
+    mentioning = workspace.journal.mentioning(request.grep) if request.grep else None
+    redoable = functools.cache(lambda name: choose.redoable(workspace, name))
 
     def matches(turn: Turn) -> bool:
-        if request.session is not None and turn.session != session:
+        if mentioning is not None and turn.id not in mentioning:
             return False
-        if text not in turn.prompt.casefold() and text not in turn.reply.casefold():
-            return False
+        if turn.state is TurnState.UNDONE and not request.all:
+            name = turn.session if everywhere else session
+            if turn.id not in redoable(name) and not _undone_elsewhere(workspace, turn, name):
+                return False
         return not places or any(within(w.path, places) for w in workspace.journal.work(turn.id))
 
-    found = workspace.journal.search(None if request.all else session, redoable, places)
-    matching = filter(matches, found)
+    matching = filter(matches, workspace.journal.search(None if everywhere else session, places))
     limit = _DEFAULT_LIMIT if request.limit is None and not request.all else request.limit
     turns = [describe.in_full(workspace, turn) for turn in islice(matching, limit or None)]
     for turn in () if request.brief else turns:
         turn["tools"] = describe.tools(workspace, turn["id"])
-    about = {"ok": True, "workspace": workspace.root, "session": session}
+    about = {"ok": True, "workspace": workspace.root, "session": session, "everywhere": everywhere}
     return about | {"turns": turns, "more": any(matching)}
+
+
+def _undone_elsewhere(workspace: Workspace, turn: Turn, name: str) -> bool:
+    """Whether another session took back a turn that it shares with this one."""
+    undo, session = workspace.restores.last_undo(turn.id), workspace.sessions.get(name)
+    return bool(undo and session and undo.session != name and undo.time > session.created)
 
 
 def diff(workspace: Workspace, request: Diff, directory: str) -> Result:
     session = find_session(workspace, request.session)
-    number = request.turn or workspace.journal.newest_number(session)
+    if not (number := request.turn or workspace.journal.newest_number(session)):
+        raise no_turns(session)
     turn = find_turn(workspace, number, request.session)
     _update_open_turns(workspace)
     workspace.read_settings()
@@ -62,33 +70,19 @@ def diff(workspace: Workspace, request: Diff, directory: str) -> Result:
         for step in steps
         if (reason := uncaptured(step.before, step.after) or rules.forbids_file(step.path))
     }
-    listed = {step.path: step for step in worth_listing(steps) if step.path not in left_out}
-    sources = {}
-    for old, new in find_renames(listed.values(), workspace.blobs).items():
-        listed[new] = Step(new, listed.pop(old).before, listed[new].after)
-        sources[new] = old
-
+    listed = (step for step in worth_listing(steps) if step.path not in left_out)
+    changes = file_changes(listed, workspace.blobs)
     files = [
-        describe.file_entry(step)
-        | ({"status": "renamed", "from": sources[path]} if path in sources else {})
-        for path, step in listed.items()
+        describe.file_entry(step) | ({"status": "renamed", "from": source} if source else {})
+        for step, source in changes
     ]
     result = {"ok": True, "session": turn.session, "turn": turn.id, "files": files}
     result["unprotected"] = describe.unprotected(left_out | describe.gaps(workspace, turn.id))
     if request.stat:
-        return result | {"lines": describe.line_counts(workspace, listed.values(), thorough=True)}
-
-    def side(path: str, state: State) -> Side | None:
-        if not state.has_content:
-            return None
-        mode = 0o120000 if state.kind is Kind.LINK else 0o100755 if state.mode & 0o100 else 0o100644
-        return Side(path, mode, state.key, workspace.blobs.read(state.key))
-
-    def patches() -> Iterator[bytes]:
-        for path, step in listed.items():
-            yield file_patch(side(sources.get(path, path), step.before), side(path, step.after))
-
-    return result | {"patch": b"".join(patches()).decode(errors="surrogateescape")}
+        shown = (change.step for change in changes)
+        return result | {"lines": describe.line_counts(workspace, shown, thorough=True)}
+    patch = b"".join(change.patch(workspace.blobs) for change in changes)
+    return result | {"patch": patch.decode(errors="surrogateescape")}
 
 
 def sides(workspace: Workspace, request: Sides, directory: str) -> Result:
@@ -112,8 +106,8 @@ def sides(workspace: Workspace, request: Sides, directory: str) -> Result:
 
 
 def activity(workspace: Workspace, request: Activity, directory: str) -> Result:
-    turn, restore = workspace.journal.newest_turn(), workspace.restores.last_activity()
-    return {"ok": True, "time": max(turn.started if turn else 0, restore.time if restore else 0)}
+    session = workspace.sessions.last_active()
+    return {"ok": True, "time": session.active if session else 0}
 
 
 def status(workspace: Workspace, request: Status, directory: str) -> Result:
@@ -137,6 +131,8 @@ def status(workspace: Workspace, request: Status, directory: str) -> Result:
         "ok": True,
         "workspace": workspace.root,
         "store": str(workspace.store),
+        **describe.footprint(workspace),
+        "expired": [*map(describe.lapse, workspace.erasure.expiries(most=3))],
         "session": session,
         "open": [describe.brief(turn) for turn in journal.open_turns()],
         "undo": undo,

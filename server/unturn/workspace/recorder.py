@@ -33,6 +33,8 @@ def record(
 ) -> Capture:
     """Capture, and give what changed to those who were at work."""
     turns, tracker, first = workspace.at_work(), workspace.tracker, not workspace.captured
+    if first and not isinstance(what, Depth):
+        what = Depth.SCAN
     writing = [
         turn
         for turn in turns
@@ -59,6 +61,7 @@ def set_pins(workspace: Workspace, pins: set[str]) -> None:
     tracker = workspace.tracker
     if not (differing := pins ^ tracker.pins):
         return
+    workspace.journal.mark_private(pins - tracker.pins)
     workspace.db.set_note("pins", sorted(pins) or None)
     tracker.pins ^= differing
     with (

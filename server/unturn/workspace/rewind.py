@@ -18,9 +18,12 @@ def follow(workspace: Workspace, session: Session, event: Event) -> Answer:
         workspace.sessions.save(session)
         return answer
 
-    stack = choose.redo_stack(workspace, session.id)
-    redoable = {turn for undo in stack for turn in workspace.restores.turns_undone_by(undo)}
-    turns = [*workspace.journal.search(session.id, {*redoable, *was.turns}, ())]
+    shown_undone = {*choose.redoable(workspace, session.id), *was.turns}
+    turns = [
+        turn
+        for turn in workspace.journal.search(session.id)
+        if turn.state is not TurnState.UNDONE or turn.id in shown_undone
+    ]
     first = next((t.id for t in reversed(turns) if t.prompt_id == event.prompt_id), None)
     hidden = [
         turn

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 
 from unturn.errors import Failure
 from unturn.protocol.events import Answer, Event
-from unturn.workspace import agent_turns, editors, recorder, writer
+from unturn.workspace import agent_turns, editors, recorder, stores, writer
 from unturn.workspace.locate import found, has_history
 from unturn.workspace.workspace import Workspace, no_progress
 from unturn.worktree.reading import Progress
@@ -25,6 +25,9 @@ class Slot:
         self.workspace: Workspace | None = None
         self.used = time.monotonic()
         self.settled = True
+        self.tidy = True
+        """Nobody has used it since it was last tidied."""
+        self.tidying = threading.Lock()
         self._lock = threading.Lock()
         self._inbox: deque[tuple[Event, Future[Answer]]] = deque()
 
@@ -78,6 +81,19 @@ class Slot:
             finally:
                 self._lock.release()
 
+    def clear_if_lapsed(self) -> bool:
+        """Delete its store if the workspace has been gone for long enough."""
+        if not stores.is_gone(self.root):
+            stores.note_seen(self.root)
+            return False
+        with self._lock:
+            if not has_history(self.root) or (self.workspace and self.workspace.running):
+                return False
+            self._close()  # opening it again shows that it is back
+            if lapsed := stores.has_lapsed(self.root):
+                stores.clear(self.root)
+            return lapsed
+
     def _close(self) -> None:
         if self.workspace:
             self.workspace.close()
@@ -94,6 +110,8 @@ class Slot:
     def _opened(self, progress: Progress) -> Iterator[Workspace]:
         if not has_history(self.root):
             self._close()  # its store may have been deleted
+        if not self.workspace:
+            stores.note_seen(self.root)
         workspace = self.workspace = self.workspace or Workspace(self.root)
         workspace.progress = progress
         try:

@@ -72,6 +72,7 @@ def travel(
             workspace.calls.take_doubts(number)  # marks refer to its changes as they are now
             workspace.journal.save_turn(replace(find_turn(workspace, number, None), state=state))
         workspace.journal.save_standing(moved)
+        workspace.sessions.touch(session, time)
         epoch = workspace.journal.newest_number(session)
         restore = workspace.restores.add(
             request.name, session, epoch, [*chosen], view.heads(), time

@@ -7,15 +7,17 @@ import time
 from unturn.errors import Failure, Result
 from unturn.history.model import Turn, TurnState
 from unturn.protocol.requests import Begin, End, Release, Run
+from unturn.store.sessions import Session
 from unturn.workspace import describe, recorder
 from unturn.workspace.locate import found, marker_of
-from unturn.workspace.lookup import find_session, known_as, own_session
+from unturn.workspace.lookup import exactly_named, find_session, own_session
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.tracker import Depth
 
 
 def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
-    session = known_as(workspace, request.session) if request.session else own_session(workspace)
+    known = exactly_named(workspace, session := request.session or own_session(workspace))
+    session = known.id if known else session
     workspace.read_settings(strict=True)
     started = workspace.now()
     recorder.record(workspace, Depth.SCAN)
@@ -29,6 +31,11 @@ def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
             # Two commands that run side by side both stay open: either may make the next change.
             if turn.session == session and not (is_run and turn.id in workspace.running):
                 close(workspace, turn)
+        if not known:
+            workspace.sessions.add(Session(id=session, created=started))
+        if not request.session:
+            workspace.sessions.set_current(session)
+        workspace.sessions.touch(session, started)
         turn = workspace.journal.add_turn(session, request.agent, request.prompt, started, heads)
     if is_run:
         workspace.running.add(turn.id)
@@ -73,7 +80,10 @@ def release(workspace: Workspace, request: Release, directory: str) -> Result:
         return finish(workspace, turn.id, "")
     with workspace.db.transaction():
         workspace.journal.discard_turn(turn.id)
-    if not workspace.journal.newest_turn():
+        session = workspace.sessions.get(turn.session)
+        if session and session.created == turn.started:
+            workspace.sessions.remove(session.id, ever_used=False)
+    if not workspace.sessions.last_active():
         os.unlink(marker_of(workspace.root))
     return {"ok": True}
 

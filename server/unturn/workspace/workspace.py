@@ -10,13 +10,14 @@ from unturn.store.blobs import Blobs
 from unturn.store.calls import Calls
 from unturn.store.database import Database
 from unturn.store.differences import Differences
+from unturn.store.erasure import Erasure
 from unturn.store.journal import Journal
 from unturn.store.restores import Restores
 from unturn.store.sessions import Sessions
 from unturn.workspace.locate import store_of
 from unturn.worktree.manifest import Manifest, Updates
 from unturn.worktree.reading import Progress
-from unturn.worktree.settings import Settings, load_settings, settings_files
+from unturn.worktree.settings import Settings, load_settings, own_keep_days, settings_files
 from unturn.worktree.tracker import Tracker
 from unturn.worktree.view import View
 
@@ -51,6 +52,7 @@ class Workspace:
         self.restores = Restores(self.db)
         self.sessions = Sessions(self.db)
         self.calls = Calls(self.db)
+        self.erasure = Erasure(self.db)
         self.differences = Differences(self.db, self.blobs)
         self.progress: Progress = no_progress
         self.running: set[int] = set()
@@ -62,13 +64,13 @@ class Workspace:
         """When a hook last opened a turn. No tool may write before a scan that began after that."""
         self.captured = bool(self.db.note("captured", bool))
         self._settings_files = settings_files(root)
-        self._settings = self.db.note("settings", Settings) or Settings()
+        self.settings = self.db.note("settings", Settings) or Settings()
         self._clock = 0
 
     @functools.cached_property
     def tracker(self) -> Tracker:
         pins = self.db.note("pins", set[str]) or set()
-        return Tracker(self.root, Manifest(self.db.manifest()), self.blobs, self._settings, pins)
+        return Tracker(self.root, Manifest(self.db.manifest()), self.blobs, self.settings, pins)
 
     def at_work(self) -> list[Turn]:
         """The turns that can get a change: the open ones, and those that wait for one."""
@@ -86,6 +88,7 @@ class Workspace:
             split.turn = self.journal.add_turn(
                 turn.session, turn.agent, turn.prompt, started, heads
             ).id
+            self.sessions.touch(turn.session, started)
             self.running.add(split.turn)
         return split.turn
 
@@ -102,10 +105,18 @@ class Workspace:
             if strict:
                 raise
             return
-        if settings != self._settings:
+        if settings != self.settings:
+            self.db.set_note("includes", sorted({*self.includes(), settings.include}))
             self.db.set_note("settings", settings)
-            self._settings = settings
-        self.tracker.configure(settings)
+            self.db.set_note("own keep_days", own_keep_days(self._settings_files))
+            self.settings = settings
+        if "tracker" in vars(self):
+            self.tracker.configure(settings)
+
+    def includes(self) -> list[tuple[str, ...]]:
+        """Every value that the setting `include` has had, and its default."""
+        past = self.db.note("includes", list[tuple[str, ...]])
+        return past or [Settings().include, self.settings.include]
 
     def now(self) -> int:
         """The time, never the same twice: it also tells which changes were recorded together."""

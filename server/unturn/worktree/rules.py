@@ -122,14 +122,14 @@ class Rules:
         if scope.has_ignore_file:
             return False
         skipped = _SKIPPED_WITHOUT_RULES.decide(path, entry, is_folder)
-        return skipped or (is_folder and self._is_generated(path))
+        return skipped or (is_folder and self.is_generated(path))
 
     def _includes(self, path: bytes, entry: bytes, is_folder: bool) -> bool:
         # A virtual environment is often called `.env`, too.
         matches = bool(self._include.decide(path, entry, is_folder))
-        return matches and not (is_folder and self._is_generated(path))
+        return matches and not (is_folder and self.is_generated(path))
 
-    def _is_generated(self, folder: bytes) -> bool:
+    def is_generated(self, folder: bytes) -> bool:
         place = os.path.join(self._root, os.fsdecode(folder))
         return any(os.path.lexists(os.path.join(place, marker)) for marker in _GENERATED_MARKERS)
 

@@ -40,6 +40,11 @@ def load_settings(files: list[Path]) -> Settings:
     return msgspec.convert(values, Settings)
 
 
+def own_keep_days(files: list[Path]) -> int | None:
+    """What the workspace's own file says, which is wanted when that has gone."""
+    return _read(files[-1]).get("keep_days") if files[-1].is_file() else None
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))

@@ -1,0 +1,1 @@
+"""A session outside its store: as JSON, as Markdown and as a page."""

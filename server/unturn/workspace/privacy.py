@@ -1,0 +1,144 @@
+"""What must not leave the store: private files, copies of them, and the values in them."""
+
+import functools
+import os
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from unturn.exchange.masking import Masker
+from unturn.history.model import Author, Change, Kind, ancestors, child, name, parent
+from unturn.store.blobs import blob_id
+from unturn.text.lines import is_binary
+from unturn.workspace.workspace import Workspace
+from unturn.worktree.files import read_if_file
+from unturn.worktree.git import Repositories
+from unturn.worktree.patterns import Patterns
+from unturn.worktree.rules import Rules
+
+_SMALLEST_COPY = 8
+_LARGEST_READ = 1 << 20
+_MOST_ENTRIES = 5000
+_MOST_BYTES = 4 << 20
+"""Of the ignored files that nothing points to. A project may have gigabytes of them."""
+_BUILT = re.compile(r"node_modules|bower_components|vendor|dist|build|out|target|.*cache_*")
+_TEMPLATE = re.compile(r"example|sample|template|\.dist$")
+
+
+class Privacy:
+    def __init__(self, workspace: Workspace, masker: Masker, named: Collection[str]) -> None:
+        """Teaches `masker`. `named` are the paths that the turns are known to have met."""
+        self._workspace = workspace
+        self._masker = masker
+        settings = replace(workspace.settings, include=())
+        self._rules = Rules(workspace.root, settings, Repositories(workspace.root))
+        self._includes = [Patterns(map(os.fsencode, each)) for each in {*workspace.includes()}]
+        self._pinned = workspace.journal.private_paths()
+        self._captured_since: dict[str, int] = {}
+        """When a private file was first seen with each content."""
+        self._on_disk_since: dict[str, int] = {}
+        """The same for files that are not captured, going by their own times."""
+        self._included_folders: dict[str, bool] = {"": False}
+        self._verdict = functools.cache(self._rules.verdict)
+        self._holds_copy = functools.cache(self._ever_got_copy)
+        self._learn_stored()
+        self._learn_on_disk(named)
+
+    def reason(self, path: str, is_folder: bool) -> str | None:
+        """Why no version of `path` may be exported, if that is so."""
+        return self._private(path, is_folder) or ("copy" if self._holds_copy(path) else None)
+
+    def _private(self, path: str, is_folder: bool = False) -> str | None:
+        above = (self._verdict(folder, True) for folder in reversed([*ancestors(path)]))
+        verdict = next(filter(None, above), None) or self._verdict(path, is_folder)
+        if verdict in (None, Kind.IGNORED) and self._included(path, is_folder):
+            return "private"
+        return verdict or (Kind.IGNORED if path in self._pinned and not is_folder else None)
+
+    def _included(self, path: str, is_folder: bool) -> bool:
+        if (folder := parent(path)) not in self._included_folders:
+            for above in reversed([*ancestors(path)]):
+                if above not in self._included_folders:
+                    self._included_folders[above] = self._included(above, True)
+        raw = os.fsencode(path), os.fsencode(name(path))
+        matches = (patterns.decide(*raw, is_folder) for patterns in self._includes)
+        return self._included_folders[folder] or any(matches)
+
+    def _ever_got_copy(self, path: str) -> bool:
+        return any(map(self._is_copy, self._workspace.journal.changes_of(path)))
+
+    def _is_copy(self, change: Change) -> bool:
+        """A build's ignored copy of a source file came later, and does not make that private."""
+        key = change.after.key
+        if change.author is Author.RESTORE or change.before.key == key:
+            return False
+        if key in self._captured_since:
+            return self._captured_since[key] <= change.time
+        if key not in self._on_disk_since:
+            return False
+        turn = self._workspace.journal.turn(change.turn or 0)
+        return self._on_disk_since[key] <= (turn.started if turn else change.time)
+
+    def _learn_stored(self) -> None:
+        journal, blobs = self._workspace.journal, self._workspace.blobs
+        for path in filter(self._private, journal.changed_paths()):
+            for change in journal.changes_of(path):
+                for state, time in ((change.before, 0), (change.after, change.time)):
+                    if state.kind is Kind.FILE and blobs.intact(state.key):
+                        self._learn(path, blobs.read(state.key), self._captured_since, time)
+
+    def _learn_on_disk(self, named: Collection[str]) -> None:
+        ignored = []
+        for path, entry in self._workspace.tracker.manifest.below(""):
+            if entry.state.kind is Kind.IGNORED:
+                ignored.append(path)
+            elif entry.state.has_content and self._included(path, False):
+                data = self._read(path, self._workspace.settings.max_file_size)
+                self._learn(path, data, self._captured_since, 0)
+        for path in filter(self._private, named):
+            self._learn_ignored(path)
+        budget = _MOST_BYTES
+        for path in self._walk(ignored):
+            if (budget := budget - self._learn_ignored(path)) < 0:
+                break
+
+    def _walk(self, ignored: Iterable[str]) -> Iterator[str]:
+        """The nearest first."""
+        pending = deque(sorted(ignored, key=lambda path: path.count("/")))
+        for _ in range(_MOST_ENTRIES):
+            if not pending:
+                return
+            place = os.path.join(self._workspace.root, path := pending.popleft())
+            if not os.path.isdir(place):
+                yield path
+            elif self._worth_entering(path, place):
+                pending += (child(path, entry) for entry in sorted(os.listdir(place)))
+
+    def _worth_entering(self, folder: str, place: str) -> bool:
+        built = _BUILT.fullmatch(name(folder)) or self._rules.is_generated(os.fsencode(folder))
+        closed = os.path.islink(place) or not os.access(place, os.R_OK | os.X_OK)
+        return not (built or closed or self._rules.forbids(folder, True))
+
+    def _read(self, path: str, largest: int) -> bytes:
+        """A `.env` is often a link to the real one."""
+        place = os.path.realpath(os.path.join(self._workspace.root, path))
+        fits = os.path.isfile(place) and os.path.getsize(place) <= largest
+        return (fits and not self._rules.forbids_file(path) and read_if_file(place)) or b""
+
+    def _learn_ignored(self, path: str) -> int:
+        if not (data := self._read(path, _LARGEST_READ)):
+            return 0
+        written = os.stat(os.path.join(self._workspace.root, path)).st_ctime_ns
+        return self._learn(path, data, self._on_disk_since, written)
+
+    def _learn(self, path: str, data: bytes, since: dict[str, int], time: int) -> int:
+        """Returns the bytes that it searched for values."""
+        if len(data.strip()) >= _SMALLEST_COPY:
+            since.setdefault(blob_id(data), time)
+        settings = self._included(path, False)
+        if is_binary(data) and not settings:
+            return 0
+        self._masker.learn(data, settings=settings, template=bool(_TEMPLATE.search(name(path))))
+        return len(data)
