@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import unturn
-from tests.benchmarks import agents, editors, suites, trees
+from tests.benchmarks import agents, editors, store, suites, trees
 from tests.support import sandbox
 from unturn.protocol import client
 
@@ -21,6 +21,9 @@ SUITES = {
     "hooks": (agents.hooks, EVERY_SIZE),
     "opencode": (agents.opencode, ["medium"]),
     "editor": (editors.hover, ["small", "large"]),
+    "size": (store.size, ["small"]),
+    "long": (store.long_history, ["small"]),
+    "exchange": (store.exchange, ["small"]),
     "first": (suites.first_capture, ["large"]),
     "big": (suites.big_turn, ["large"]),
 }

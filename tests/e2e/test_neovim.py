@@ -168,7 +168,7 @@ def test_the_picker_works_with_no_file_open(lone_project, start):
         vim.command("Unturn diff 2")
         vim.wait_for("+caf?")
         vim.command("Unturn log --grep second")
-        vim.wait_for("1 turn in session s1")
+        vim.wait_for("1 turn in all sessions")
         vim.command("Unturn undo --froce")
         vim.wait_for("unrecognized arguments: --froce")
 
@@ -192,6 +192,30 @@ def test_hunks_mappings_and_code_actions(lone_project, start):
             vim.wait_for('Written by turn 1 (session s1, just now): "three hunks"')
         vim.command("Unturn undo-file")
         wait_until(lambda: project.states() == {1: "undone", 2: "applied"})
+        vim.assert_never_complained()
+
+
+def test_sessions(lone_project, start):
+    project = lone_project
+    project.agent_writes({"f01.txt": "new\n"}, "the first prompt")
+    with start("f01.txt") as vim:
+        vim.command("Unturn export -o out.json")
+        vim.wait_for("Wrote 1 turn of session s1")
+        vim.command("Unturn new Another idea")
+        vim.wait_for('Started session s2 "Another idea"')
+        vim.command("Unturn import out.json")
+        vim.wait_for("Imported session s3")
+        vim.command("Unturn sessions")
+        vim.pick("imported")
+        vim.pick("Read it")
+        vim.wait_for("## Turn 2")
+        vim.command("Unturn sessions")
+        vim.pick("Another idea")
+        vim.pick("Drop it")
+        vim.pick("Drop it for good")
+        wait_until(lambda: len(project.call("sessions")["sessions"]) == 2)
+        vim.command("Unturn fork 1")
+        vim.wait_for("a fork of s1 at turn 1")
         vim.assert_never_complained()
 
 

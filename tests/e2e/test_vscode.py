@@ -306,6 +306,43 @@ def test_the_view_hover_and_hunks(lone_project, start):
         wait_until(lambda: {*project.states().values()} == {"undone"})
 
 
+def test_sessions_are_forked_exported_dropped_and_imported(lone_project, start):
+    project, file = lone_project, lone_project / "session-s2.json"
+    project.agent_writes({"a.txt": "1\n"}, "The first prompt", agent="claude")
+    code = start()
+    box = code.page.locator(".quick-input-widget input[type=text]")
+    code.palette("Focus on Agent Turns View")
+    code.palette("unturn: Fork Session")
+    code.said("a fork of s1 at turn 1")
+    expect(code.item("claude in s2")).to_contain_text("last active")
+
+    code.palette("unturn: Export Session")
+    code.row("claude in s2").click()
+    code.row("JSON").click()
+    expect(box).to_have_value(str(file))
+    code.page.keyboard.press("Enter")
+    code.said("Wrote 1 turn of session s2")
+
+    code.palette("unturn: New Session")
+    expect(code.page.locator(".quick-input-message")).to_contain_text("title")
+    box.fill("Another idea")
+    code.page.keyboard.press("Enter")
+    expect(code.item("Session s3")).to_contain_text("Another idea")
+
+    code.palette("unturn: Drop Session")
+    expect(code.row("claude in s1")).to_be_visible()
+    code.picture("sessions")
+    code.row("claude in s1").click()
+    expect(code.dialog).to_contain_text("Kept for its forks: turn 1")
+    code.dialog.get_by_role("button", name="Drop").click()
+    expect(code.item("claude in s1")).to_have_count(0)
+
+    code.palette("unturn: Import Session")
+    code.row(file.name).click()
+    code.said("Imported session s4")
+    expect(code.item("claude in s4")).to_be_visible()
+
+
 def test_it_says_how_to_install_and_then_sets_up_an_agent(own_home, start):
     code = start(installed=False)
     code.said("The unturn program was not found")

@@ -133,6 +133,13 @@ def test_copies_of_private_files_stay_out(project):
     assert ("morning" in text, "nothing like" in text, "built" in text) == (False, False, True)
 
 
+def test_no_part_of_a_secret_heads_a_hunk(project):
+    heading = f"{'k' * 65} = {SECRET}\n" + "\n" * 9
+    project.write({".env": f"API_KEY={SECRET}\n", "app.py": heading})
+    project.agent_writes({"app.py": heading + "more\n"})
+    assert SECRET[:8] not in exports(project)[0]
+
+
 def test_a_secret_that_was_pasted_into_code_stays_out(project):
     project.write({".env": f"API_KEY={SECRET}\n", ".env.example": "API_KEY=your-key-here\n"})
     project.agent_writes({"app.py": f"key = '{SECRET}'\n", "README": "Set your-key-here.\n"})

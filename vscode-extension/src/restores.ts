@@ -3,8 +3,9 @@ import { realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { window, workspace } from "vscode";
 import { showDiff } from "./diffs";
-import type { Log, Options, Restored, Result } from "./results";
+import { title, type Log, type Options, type Restored, type Result } from "./results";
 import type { Server } from "./server";
+import { summary } from "./turns";
 
 type Verb = "undo" | "redo";
 
@@ -40,6 +41,24 @@ export async function undoWithPreview(server: Server, options: Options): Promise
     if (!(await window.showWarningMessage(question, { modal: true, detail }, "Undo"))) return;
   }
   await restore(server, "undo", options);
+}
+
+export async function undoTo(server: Server, options: Options): Promise<void> {
+  const log = await server.execute<Log>("log", options);
+  if (!log?.ok || !log.turns.length) return log && tell(log);
+  const standing = log.turns.filter((turn) => turn.state !== "undone").slice(1);
+  const choices = [
+    ...standing.map((turn) => ({
+      to: turn.id,
+      label: `${turn.id}  ${title(turn)}`,
+      description: summary(turn),
+    })),
+    { to: 0, label: "Before the first turn" },
+  ];
+  const placeHolder = "The last turn to keep. Every later one is undone.";
+  const choice = await window.showQuickPick(choices, { placeHolder });
+  const where = { directory: log.workspace, session: log.session };
+  if (choice) await undoWithPreview(server, { ...where, to: choice.to });
 }
 
 export async function undoInEditor(server: Server, hunk: boolean): Promise<void> {

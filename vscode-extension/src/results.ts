@@ -19,9 +19,22 @@ export interface Log extends Result {
   turns: Turn[];
 }
 
+export interface Sessions extends Result {
+  sessions: Session[];
+}
+
+export interface Session {
+  id: string;
+  title: string;
+  agent: string;
+  active: string;
+  turns: number;
+}
+
 export interface Turn {
   id: number;
   session: string;
+  sharedWith: string[];
   agent: string;
   prompt: string;
   reply: string;
@@ -32,8 +45,11 @@ export interface Turn {
   unprotected: { path: string }[];
 }
 
-/** One line of a prompt, in which `$(name)` does not turn into an icon. */
+/** One line of a text, in which `$(name)` does not turn into an icon. */
+export function oneLine(text: string): string {
+  return text.slice(0, 200).replace(/\s+/g, " ").trim().replaceAll("$(", "$\u200b(");
+}
+
 export function title(turn: Turn): string {
-  const line = turn.prompt.slice(0, 200).replace(/\s+/g, " ").trim();
-  return line.replaceAll("$(", "$\u200b(") || "(no prompt)";
+  return oneLine(turn.prompt) || "(no prompt)";
 }

@@ -12,7 +12,7 @@ import {
   type Disposable,
   type TreeDataProvider,
 } from "vscode";
-import { title, type Log, type Turn } from "./results";
+import { oneLine, title, type Log, type Sessions, type Turn } from "./results";
 import type { Server } from "./server";
 
 const ICONS = {
@@ -37,6 +37,7 @@ export class Turns implements TreeDataProvider<Item>, Disposable {
   readonly view = window.createTreeView("unturn.turns", { treeDataProvider: this });
   private readonly bar = window.createStatusBarItem("unturn", StatusBarAlignment.Left);
   private logs: Log[] = [];
+  private readonly listings = new Map<string, Sessions>();
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly server: Server) {
@@ -70,7 +71,11 @@ export class Turns implements TreeDataProvider<Item>, Disposable {
         limit: whole ? SHOWN_TURNS : 10,
       };
       const log = await this.server.execute<Log>("log", options, true);
-      if (log?.ok && log.turns.length) logs.set(log.workspace, log);
+      if (!log?.ok || !log.session) continue;
+      logs.set(log.workspace, log);
+      const where = { directory: uri.fsPath };
+      const listing = whole && (await this.server.execute<Sessions>("sessions", where, true));
+      if (listing && listing.ok) this.listings.set(log.workspace, listing);
     }
     this.logs = [...logs.values()];
     this.changes.fire();
@@ -80,7 +85,9 @@ export class Turns implements TreeDataProvider<Item>, Disposable {
   getChildren(item?: Item): Item[] {
     if (!item) {
       return this.logs.flatMap((log) =>
-        [...new Set(log.turns.map((turn) => turn.session))].map((session) => ({ log, session })),
+        (this.listings.get(log.workspace)?.sessions ?? [])
+          .map(({ id }) => ({ log, session: id }))
+          .filter((each) => each.session === log.session || turnsOf(each).length),
       );
     }
     if (item.turn) return item.turn.files.slice(0, SHOWN_FILES).map((file) => ({ ...item, file }));
@@ -107,18 +114,20 @@ export class Turns implements TreeDataProvider<Item>, Disposable {
     return shown;
   }
 
-  sessionLabel(item: Item): string {
-    const agent = turnsOf(item)[0]?.agent;
-    const folder = this.logs.length > 1 ? `${basename(item.log.workspace)}: ` : "";
-    return folder + (agent ? `${agent} in ${item.session}` : `Session ${item.session}`);
-  }
-
-  private sessionItem(item: Item): TreeItem {
+  private sessionItem({ log, session }: Item): TreeItem {
     const { Expanded, Collapsed } = TreeItemCollapsibleState;
-    const active = item.session === item.log.session;
-    const shown = new TreeItem(this.sessionLabel(item), active ? Expanded : Collapsed);
+    const about = this.listings.get(log.workspace)?.sessions.find(({ id }) => id === session);
+    const folder = this.logs.length > 1 ? `${basename(log.workspace)}: ` : "";
+    const active = session === log.session;
+    const shown = new TreeItem(
+      folder + sessionLabel(session, about?.agent),
+      active ? Expanded : Collapsed,
+    );
     shown.iconPath = new ThemeIcon("comment-discussion");
-    shown.description = active ? "last active" : undefined;
+    shown.description = [active && "last active", oneLine(about?.title ?? "")]
+      .filter(Boolean)
+      .join(", ");
+    shown.contextValue = "session";
     return shown;
   }
 
@@ -127,15 +136,19 @@ export class Turns implements TreeDataProvider<Item>, Disposable {
     const standing = active.filter((turn) => turn.state !== "undone");
     const [turn] = standing.sort((a, b) => b.started.localeCompare(a.started));
     const icon = turn?.state === "open" ? ICONS.open : "history";
-    this.bar.text = `$(${icon}) ${turn ? `Turn ${turn.id}` : "Turns undone"}`;
+    this.bar.text = `$(${icon}) ${turn ? `Turn ${turn.id}` : active.length ? "Turns undone" : "No turns"}`;
     this.bar.tooltip = turn ? `unturn would undo: ${title(turn)}` : "Show the agents' turns";
     if (this.logs.length) this.bar.show();
     else this.bar.hide();
   }
 }
 
-export function turnsOf({ log, session }: Item): Turn[] {
-  return log.turns.filter((turn) => turn.session === session);
+function turnsOf({ log, session }: Item): Turn[] {
+  return log.turns.filter((turn) => turn.session === session || turn.sharedWith.includes(session));
+}
+
+export function sessionLabel(id: string, agent?: string): string {
+  return oneLine(agent ? `${agent} in ${id}` : `Session ${id}`);
 }
 
 export function summary({ state, files, uncertain, unprotected }: Turn): string {

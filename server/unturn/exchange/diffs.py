@@ -12,7 +12,7 @@ from unturn.history.work import status_of, worth_listing
 from unturn.report.words import block, plain
 from unturn.text.lines import is_binary
 
-_HUNK = re.compile(rb"^@@ ", re.MULTILINE)
+_HUNK = re.compile(rb"^(@@ [^@]+@@).*", re.MULTILINE)
 
 
 class FileDiff(NamedTuple):
@@ -43,7 +43,8 @@ def diffs(turn: Turn, contents: Contents, masker: Masker) -> Iterator[FileDiff]:
         if any(is_binary(contents.read(s.key)) for s in (step.before, step.after) if s.key):
             notes.append("binary")
         elif first := _HUNK.search(patch := change.patch(contents)):
-            text = patch[first.start() : -1].decode(errors="surrogateescape")
+            # What follows a hunk's numbers is a line cut short, in which no secret would be found.
+            text = _HUNK.sub(rb"\1", patch[first.start() : -1]).decode(errors="surrogateescape")
             lines = block(masker.mask(text, secrets_only=True)).split("\n")
         status = "renamed" if source else status_of(step)
         yield FileDiff(plain(step.path), source and plain(source), status, notes, lines)

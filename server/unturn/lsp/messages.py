@@ -22,6 +22,10 @@ def message_for(command: str, options: Result, result: Result) -> ShowMessagePar
         # Some editors do not reload by themselves, so their user must hear which files changed.
         text += f". Files: {_paths(result['changed']) or 'none'}."
         text += _remains(result.get("details", [])) if command == "undo" else ""
+    elif command in ("export", "share") and result["leftOut"]["files"]:
+        text += f" Left out: {_paths(result['leftOut']['files'])}."
+    elif command == "gc":
+        text = " ".join(render(command, options, result))
     if left_something(command, result) or (command == "end" and result.get("unprotected")):
         kind = MessageType.Warning
         text += f" Unprotected: {_paths(result['unprotected'])}."

@@ -2,7 +2,6 @@
 local buffers = require("unturn.buffers")
 local picker = require("unturn.picker")
 local restore = require("unturn.restore")
-local server = require("unturn.server")
 local show = require("unturn.show")
 
 local M = {}
@@ -23,7 +22,18 @@ local flags = {
   restore = "--from --force --dry-run",
   begin = "-m --agent --session",
   ["end"] = "--reply --session",
+  sessions = "",
+  new = "",
+  switch = "",
+  fork = "--title --session",
+  drop = "--dry-run",
+  export = "-o --format --all --session",
+  share = "-o --all --session",
+  import = "",
+  gc = "",
 }
+local before_path = { ["--path"] = true, ["-o"] = true, ["--output"] = true, import = true }
+local says_one_line = { begin = true, ["end"] = true, new = true, switch = true }
 local takes_file = { blame = true, versions = true, restore = true }
 
 local function current_file()
@@ -51,7 +61,7 @@ function M.run(words)
     return show.message(("unturn: there is no command %s. See :help :Unturn"):format(name), "error")
   end
   for index, word in ipairs(arguments) do
-    arguments[index] = arguments[index - 1] == "--path" and absolute(word) or word
+    arguments[index] = before_path[words[index]] and absolute(word) or word
   end
   if takes_file[name] and arguments[1] and not vim.startswith(arguments[1], "-") then
     arguments[1] = absolute(arguments[1])
@@ -64,6 +74,8 @@ function M.run(words)
 
   if name == "turns" then
     picker.turn(options.directory)
+  elseif name == "sessions" or name == "switch" and #arguments == 0 then
+    picker.session(options.directory)
   elseif name == "undo-hunk" then
     local function undo()
       restore.run("undo", vim.tbl_extend("force", options, { line = vim.fn.line(".") }))
@@ -78,10 +90,9 @@ function M.run(words)
     show.choose("This buffer has unsaved edits.", { { "Save and undo", save_and_undo } })
   elseif vim.tbl_contains({ "undo", "undo-file", "redo", "restore" }, name) then
     restore.run(name:match("^%a+"), options)
-  elseif name == "begin" or name == "end" then
-    server.execute(name, options, function(result)
-      show.message(result.shown.line, result.shown.level)
-    end)
+  elseif says_one_line[name] then
+    options.arguments = name == "new" and { "--", table.concat(arguments, " ") } or arguments
+    show.tell(name, options)
   else
     show.ask(name, options)
   end
@@ -89,7 +100,7 @@ end
 
 function M.complete(lead, line, position)
   local words = vim.split(line:sub(1, position), "%s+")
-  if #words > 2 and (words[#words - 1] == "--path" or takes_file[words[2]] and #words == 3) then
+  if #words > 2 and (before_path[words[#words - 1]] or takes_file[words[2]] and #words == 3) then
     return vim.fn.getcompletion(lead, "file")
   end
   local candidates = #words == 2 and vim.tbl_keys(flags)

@@ -36,12 +36,22 @@ function M.result(result)
     M.message(table.concat(result.shown.lines, "\n"), result.shown.level)
   elseif result.patch and result.patch ~= "" then
     M.window(vim.split(result.patch, "\n", { trimempty = true }), "diff")
+  elseif result.content then
+    local filetypes = { md = "markdown", json = "json", html = "html" }
+    M.window(vim.split(result.content, "\n", { trimempty = true }), filetypes[result.format])
   else
     M.window(result.shown.lines, "unturn")
   end
 end
 
---- Run a command that only reads, and show its result.
+--- Run a command, and say in one line how it went.
+function M.tell(name, options)
+  require("unturn.server").execute(name, options, function(result)
+    M.message(result.shown.line, result.shown.level)
+  end)
+end
+
+--- Run a command that restores no file, and show its result.
 function M.ask(name, options, after)
   require("unturn.server").execute(name, options, function(result)
     M.result(result)
