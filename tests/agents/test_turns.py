@@ -154,6 +154,15 @@ def test_work_after_the_stop_goes_to_the_same_turn(project):
     project.undo("a", "sent back by another hook", "after a background task")
 
 
+def test_a_file_made_in_the_first_instant_of_a_turn_is_new(project):
+    agent = Agent(project)
+    for number in range(60):
+        agent.prompt_id = f"unheard prompt {number}"
+        agent.edit(f"f{number}", "new")
+        agent.stop()
+    assert [turn["unprotected"] for turn in turns(project)] == [[]] * 60
+
+
 def test_an_agent_that_goes_on_after_an_undo_gets_a_new_turn(project):
     agent = Agent(project)
     agent.prompt("slow work")

@@ -10,7 +10,7 @@ from unturn.history.model import Remark, Turn
 from unturn.protocol.events import Event
 from unturn.workspace import attribution, liveness, named, recorder
 from unturn.workspace.workspace import Workspace
-from unturn.worktree.dating import CLOCK_TICK
+from unturn.worktree.dating import CLOCK_TICK, let_file_clock_reach
 from unturn.worktree.tracker import Capture, Depth
 
 _SECOND = 10**9
@@ -63,6 +63,7 @@ def start(workspace: Workspace, turn: Turn, event: Event) -> None:
         if first:
             turn.heads_before = turn.heads_after = workspace.tracker.heads()
             workspace.journal.save_turn(turn)
+    let_file_clock_reach(turn.started)
 
 
 def note_asking(workspace: Workspace, turn: Turn, event: Event) -> None:

@@ -1,8 +1,6 @@
 """Opening and closing turns."""
 
 import os
-import sys
-import time
 
 from unturn.errors import Failure, Result
 from unturn.history.model import Turn, TurnState
@@ -12,6 +10,7 @@ from unturn.workspace import describe, recorder
 from unturn.workspace.locate import found, marker_of
 from unturn.workspace.lookup import exactly_named, find_session, own_session
 from unturn.workspace.workspace import Workspace
+from unturn.worktree.dating import let_file_clock_reach
 from unturn.worktree.tracker import Depth
 
 
@@ -39,19 +38,8 @@ def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
         turn = workspace.journal.add_turn(session, request.agent, request.prompt, started, heads)
     if is_run:
         workspace.running.add(turn.id)
-    _let_file_clock_reach(started)
+    let_file_clock_reach(started)
     return {"ok": True, "session": session, "turn": turn.id, "workspace": workspace.root}
-
-
-def _let_file_clock_reach(moment: int) -> None:
-    """File times come from a clock that lags by a tick. No new file may predate its turn."""
-    if sys.platform == "linux":
-        realtime_coarse = 5
-        deadline = time.monotonic() + 0.05
-        while time.clock_gettime_ns(realtime_coarse) < moment and time.monotonic() < deadline:
-            time.sleep(0.0005)
-    elif sys.platform == "win32":
-        time.sleep(max(moment + 16_000_000 - time.time_ns(), 0) / 1e9)
 
 
 def end(workspace: Workspace, request: End, directory: str) -> Result:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Collection, Mapping
 
@@ -12,6 +13,17 @@ from unturn.worktree import files
 
 CLOCK_TICK = 20_000_000
 """File times lag behind the clock by less than this."""
+
+
+def let_file_clock_reach(moment: int) -> None:
+    """File times come from a clock that lags by a tick. No new file may predate its turn."""
+    if sys.platform == "linux":
+        realtime_coarse = 5
+        deadline = time.monotonic() + 0.05
+        while time.clock_gettime_ns(realtime_coarse) < moment and time.monotonic() < deadline:
+            time.sleep(0.0005)
+    elif sys.platform == "win32":
+        time.sleep(max(moment + 16_000_000 - time.time_ns(), 0) / 1e9)
 
 
 class Dating(Struct):
