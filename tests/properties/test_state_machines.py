@@ -1,7 +1,7 @@
 """Random turns, user edits, restores and restarts.
 
-One machine is checked against a model. The other does things to the tree that no simple model
-follows, and is checked against the promises alone.
+One machine is checked against a model. The second does things to the tree that no simple model
+follows, and is checked against the promises alone. The third adds sessions and expiry to that.
 """
 
 import contextlib
@@ -54,6 +54,10 @@ class Machine(RuleBasedStateMachine):
     @rule()
     def restart(self):
         self.workspaces.close()
+
+    @rule()
+    def gc(self):
+        assert self.project.call("gc")["expired"] == []
 
     def restoring(self, command, options):
         project, before = self.project, self.project.exact()
@@ -197,6 +201,8 @@ KINDS = ["line"] * 8 + ["move"] * 3 + ["text", "binary", "delete", "folder", "li
 
 
 class Wild(Machine):
+    also_expected = ()
+
     @initialize(rng=RANDOM)
     def start(self, rng):
         self.project.write({"../outside/a": "outside"})
@@ -258,7 +264,7 @@ class Wild(Machine):
     def travel(self, command, options):
         result = self.restoring(command, options)
         expected = (None, "conflict", f"nothing-to-{command}", "not-text", "outside")
-        assert result.get("error", {}).get("code") in expected, result
+        assert result.get("error", {}).get("code") in (*expected, *self.also_expected), result
         return result["ok"]
 
     @rule(rng=RANDOM)
@@ -300,7 +306,73 @@ class Wild(Machine):
         assert trees.read(self.scratch / "outside") == {"a": "outside"}
 
 
-@pytest.mark.parametrize("machine", [Modelled, Wild])
+class WithSessions(Wild):
+    also_expected = ("unknown-turn",)
+
+    def some_session(self, rng):
+        return rng.choice(self.project.call("sessions")["sessions"])["id"]
+
+    def writing_nothing(self, command, **options):
+        with self.project.touching_only():
+            return self.project.call(command, **options)
+
+    @rule(rng=RANDOM)
+    def change_session(self, rng):
+        command = rng.choice(["new", "switch", "fork", "fork"])
+        self.writing_nothing(
+            command, **{} if command == "new" else {"session": self.some_session(rng)}
+        )
+        if command == "fork":
+            assert self.restoring("redo", {})["error"]["code"] == "nothing-to-redo"
+
+    @rule(rng=RANDOM)
+    def export_and_import(self, rng):
+        file = str(self.scratch / "session.json")
+        options = {"session": self.some_session(rng), "all": rng.random() < 0.3}
+        exported = self.project.call("export", output=file, **options)
+        assert self.project.call("share", **options)["turns"] == exported["turns"]
+        imported = self.writing_nothing("import", file=file)
+        self.turns += len(imported["turns"])
+        self.travel(rng.choice(["undo", "redo"]), {"session": imported["session"], "force": True})
+
+    @rule(rng=RANDOM)
+    def drop(self, rng):
+        session, self.replaced = self.some_session(rng), set()
+        self.project.call("new")
+        expected = self.project.states()
+        for number in self.writing_nothing("drop", session=session)["turns"]:
+            del expected[number]
+        self.gc()
+        assert self.project.states() == expected
+
+    @rule()
+    def all_expires_but_what_undo_and_redo_need(self):
+        def plans():
+            commands = [("undo", {}), *(("redo", {"session": name}) for name in names)]
+            root = str(self.project.root)
+            results = (self.project.send(c, o | {"dryRun": True}, root) for c, o in commands)
+            return [(result["ok"], result.get("changed", [])) for result in results]
+
+        names = [each["id"] for each in self.project.call("sessions")["sessions"]]
+        before, self.replaced = plans(), set()
+        (settings_file := Path(os.environ["UNTURN_HOME"], "config.toml")).write_text(
+            "keep_days = 0"
+        )
+        self.writing_nothing("gc")
+        settings_file.unlink()
+        assert plans() == before
+
+    @rule(place=st.sampled_from(PLACES))
+    def the_history_can_be_read(self, place):
+        for turn in self.project.states():
+            self.project.call("diff", turn=turn)
+        assert all(file["size"] is not None for file in self.project.call("trash")["files"])
+        if isinstance(text := self.project.tree().get(place), str) and text != FOLDER:
+            assert len(self.project.call("blame", path=place)["lines"]) == len(text.splitlines())
+            self.project.call("versions", path=place)
+
+
+@pytest.mark.parametrize("machine", [Modelled, Wild, WithSessions])
 def test_state_machine(own_home, machine):
     # Shrinking would take many minutes of real file work.
     unshrunk = settings(stateful_step_count=30, phases=[Phase.generate])
