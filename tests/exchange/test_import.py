@@ -156,6 +156,7 @@ def test_what_is_no_file_or_too_large_is_refused_at_once(project, tmp_path):
     assert "1 GiB" in take_in(project, huge, fails="bad-import")["error"]["message"]
     take_in(project, tmp_path, fails="bad-import")
     take_in(project, tmp_path / "missing", fails="io")
+    assert "a pipe" in project.cli("import", "/dev/stdin", input="{}", status=1).stderr
 
 
 def test_it_cannot_reach_a_store_inside_the_workspace(lone_project, tmp_path, monkeypatch):

@@ -88,6 +88,10 @@ def test_tools_appear_by_name_and_path_only(project):
         ("api/.env.test", "HOST: db.corp.internal\n", "db.corp.internal"),
         ("config.local", '{"db":{"user":"me","password":"correct horse"}}', "correct horse"),
         ("secrets/deep/token", "opaque-value\n", "opaque-value"),
+        ("secrets/netrc", "machine x login me password opensesame\n", "opensesame"),
+        ("secrets/pgpass", "db:5432:app:me:hunter-22x\n", "hunter-22x"),
+        ("secrets/users.csv", "id,mail\n7,someone@corp.invalid\n", "someone@corp.invalid"),
+        ("build/app.js", f"fetch(u,{{k:'{SECRET}'}})", SECRET),
         ("secrets/notes", f"the key is {SECRET}, keep it\n", SECRET),
     ],
 )
@@ -116,6 +120,17 @@ def test_ordinary_words_are_not_masked(project):
     project.agent_writes({"app.py": "shop = 3000\n"}, prompt)
     text, reasons = exports(project)
     assert ("[masked]" in text, reasons) == (False, {})
+
+
+def test_code_that_shares_a_word_with_the_settings_is_exported(project):
+    unclosed = 'PATH="' + "\\n" * 99
+    env = f"# Note: secret management\nAUTH_BY=keycloak\nDB_PASSWORD=shopfront\n{unclosed}"
+    project.write({".env": env})
+    project.agent_writes({"app.py": "shopfront keycloak\n", "log": env + "!"}, "secret management")
+    text, reasons = exports(project)
+    assert reasons == {"log": "secret"}
+    assert ("+shopfront keycloak" in text, "=shopfront" in text) == (True, False)
+    assert "# `secret management`" in text
 
 
 def test_copies_of_private_files_stay_out(project):

@@ -99,10 +99,17 @@ def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
     if options.get("output") in ("-", "/dev/stdout"):
         options["output"] = None
     for key in ("output", "file"):
-        if options.get(key):  # a name such as /dev/stdin means something else to the daemon
-            options[key] = os.path.realpath(os.path.join(directory, options[key]))
+        if options.get(key):
+            options[key] = _real_file(os.path.join(directory, options[key]))
     with ProgressBar() as bar:
         return client.call(parsed.command, options, directory, bar.on_progress)
+
+
+def _real_file(path: str) -> str:
+    """A name such as /dev/stdin would mean something else to the daemon."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise Failure("not-a-file", f"{path} is a folder, a pipe or a device, not a file.")
+    return os.path.realpath(path)
 
 
 def _print(command: str, options: Result, result: Result) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 
 MASK = "[masked]"
 
@@ -12,10 +13,16 @@ _ASSIGNMENT = re.compile(
     r"""(?:[#-]\s*)?(?:export\s+)?["']?([\w./@:-]+?)["']?\s*(?:=|:(?=[\s"']))\s*(.*)"""
 )
 _JSON_PAIR = re.compile(r'"([\w.-]+)"\s*:\s*"((?:[^"\\]|\\.)+)"')
-_QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1).)*)\1""")
+_QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\])*)\1""")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+_FIELD = re.compile(r"[\w@!#$%*+-][\w@!#$%*+.-]{6,200}[\w!#$%*]")
+_NETRC_OR_XML = re.compile(r"(?:^|login \S+ |<)(password|\w*(?:[Tt]oken|Key))[> ]([^\s<]+)(?:$|<)")
 _TOKEN = re.compile(r"[\w+/=.~-]{16,}")
-_SECRET_NAME = re.compile(r"key|secret|token|pass|pwd|credential|auth|salt", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(key|secret|token|pass(word|wd|phrase)?|pwd|credentials?|auth|salt)(_base|_?\d+)?$",
+    re.IGNORECASE,
+)
+_WORDLIKE = re.compile(r"[A-Za-z_-]{,15}")
 _NO_SECRET = re.compile(r"\s|^[$<{(]|^\w+://|^[./~]*/[a-z]+/")
 _WORD = re.compile(r"\w+")
 _COMMONPLACE = frozenset(
@@ -23,6 +30,16 @@ _COMMONPLACE = frozenset(
     development production staging postgres postgresql mysql redis root admin user password secret
     changeme example""".split()  # noqa: SIM905
 )
+
+
+class Source(Enum):
+    SETTINGS = auto()
+    """Such as `.env`: it holds nothing but values."""
+    TEMPLATE = auto()
+    """Such as `.env.example`: it has no secret, and the code may well have the same words."""
+    IGNORED = auto()
+    BUILT = auto()
+    """Its lines come from the project's code, so only what looks like a key counts."""
 
 
 class Masker:
@@ -38,20 +55,23 @@ class Masker:
         self.masked: set[str] = set()
         """The values that it has hidden."""
 
-    def learn(self, data: bytes, *, settings: bool, template: bool) -> None:
-        """A file of `settings`, such as `.env`, is taken to hold nothing but values.
-
-        A `template` has no secret of its own: the project's code may well have the same words.
-        """
+    def learn(self, data: bytes, source: Source) -> None:
         text = data.replace(b"\0", b"").decode("utf-8-sig", "ignore")
-        for line in {line.strip()[:_LONGEST_LINE] for line in text.splitlines()}:
+        settings = source in (Source.SETTINGS, Source.TEMPLATE)
+        for field in {*_FIELD.findall(text)}:
+            if _is_telling(field):
+                self._look_for(field, settings)
+        lines = {line.strip()[:_LONGEST_LINE] for line in text.splitlines()}
+        for line in lines if source is not Source.BUILT else ():
             for name, value in _values(line):
                 if value.lower() in _COMMONPLACE or len(value) < _SHORTEST_VALUE:
-                    # On its own it says nothing, but it does beside its name.
-                    value = line if value and name and settings else ""  # noqa: PLW2901
-                elif not template and _is_secret(name, value, settings):
-                    self._secrets.add(value.encode())
-                if len(value) >= (_SHORTEST_VALUE if settings and name else _SHORTEST_SECRET):
+                    if value and name and settings:  # it says something only beside its name
+                        self._look_for(line, settings)
+                    continue
+                if source is not Source.TEMPLATE and _is_secret(name, value, settings):
+                    # A word, such as the project's name, may be all over the code by chance.
+                    self._secrets.add((line if _WORDLIKE.fullmatch(value) else value).encode())
+                if (settings and name) or len(value) >= _SHORTEST_SECRET:
                     self._look_for(value, settings)
 
     def holds_secret(self, data: bytes) -> bool:
@@ -85,7 +105,8 @@ def _pattern(value: str) -> str:
 
 def _values(line: str) -> Iterator[tuple[str, str]]:
     """Each with its name, if it has one."""
-    if assignment := _ASSIGNMENT.fullmatch(line):
+    is_remark = line.startswith("#") and "=" not in line
+    if assignment := None if is_remark else _ASSIGNMENT.fullmatch(line):
         name, rest = assignment.groups()
         if quoted := _QUOTED.match(rest):
             yield name, quoted[2]
@@ -95,6 +116,7 @@ def _values(line: str) -> Iterator[tuple[str, str]]:
     if not assignment or not assignment[2].strip("="):  # which may be the padding of base64
         yield "", line.strip("\"'") if not assignment or len(line) >= 20 else ""
     yield from _JSON_PAIR.findall(line)
+    yield from _NETRC_OR_XML.findall(line)
     yield from (("password", password) for password in _URL_PASSWORD.findall(line))
     for token in _TOKEN.findall(assignment[2] if assignment else line):
         if _looks_random(token):
@@ -107,6 +129,13 @@ def _is_secret(name: str, value: str, settings: bool) -> bool:
     if _SECRET_NAME.search(name):
         return settings or (any(map(str.isdigit, value)) and not re.search(r"[(\[]", value))
     return settings and _looks_random(value)
+
+
+def _is_telling(field: str) -> bool:
+    """An address, or letters with digits that are no file's name or version."""
+    if "." in field:
+        return bool(re.fullmatch(r"[\w.+-]+@[A-Za-z][\w.-]+", field))
+    return bool(re.search(r"\d", field) and re.search(r"[^\W\d_]", field))
 
 
 def _looks_random(value: str) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from unturn.exchange.masking import Masker
+from unturn.exchange.masking import Masker, Source
 from unturn.history.model import Author, Change, Kind, ancestors, child, name, parent
 from unturn.store.blobs import blob_id
 from unturn.text.lines import is_binary
@@ -19,11 +19,12 @@ from unturn.worktree.patterns import Patterns
 from unturn.worktree.rules import Rules
 
 _SMALLEST_COPY = 8
-_LARGEST_READ = 1 << 20
 _MOST_ENTRIES = 5000
+_MOST_OF_ONE = 500
 _MOST_BYTES = 4 << 20
-"""Of the ignored files that nothing points to. A project may have gigabytes of them."""
-_BUILT = re.compile(r"node_modules|bower_components|vendor|dist|build|out|target|.*cache_*")
+"""Of the ignored files that nothing points to, together. A project may have gigabytes of them."""
+_FOREIGN = re.compile(r"node_modules|bower_components|vendor|.*cache_*")
+_BUILT = re.compile(r"(^|/)(dist|build|out|target|\.next)/.*\.([cm]?js|ts|py|css|html|map|[chd])$")
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$")
 
 
@@ -100,12 +101,13 @@ class Privacy:
         for path in filter(self._private, named):
             self._learn_ignored(path)
         budget = _MOST_BYTES
-        for path in self._walk(ignored):
-            if (budget := budget - self._learn_ignored(path)) < 0:
-                break
+        # Secrets are small.
+        for size, path in sorted((self._size(path), path) for path in self._walk(ignored)):
+            if (budget := budget - size) >= 0:
+                self._learn_ignored(path)
 
     def _walk(self, ignored: Iterable[str]) -> Iterator[str]:
-        """The nearest first."""
+        """The files among the nearest entries."""
         pending = deque(sorted(ignored, key=lambda path: path.count("/")))
         for _ in range(_MOST_ENTRIES):
             if not pending:
@@ -114,31 +116,34 @@ class Privacy:
             if not os.path.isdir(place):
                 yield path
             elif self._worth_entering(path, place):
-                pending += (child(path, entry) for entry in sorted(os.listdir(place)))
+                pending += (child(path, each) for each in sorted(os.listdir(place))[:_MOST_OF_ONE])
 
     def _worth_entering(self, folder: str, place: str) -> bool:
-        built = _BUILT.fullmatch(name(folder)) or self._rules.is_generated(os.fsencode(folder))
+        foreign = _FOREIGN.fullmatch(name(folder)) or self._rules.is_generated(os.fsencode(folder))
         closed = os.path.islink(place) or not os.access(place, os.R_OK | os.X_OK)
-        return not (built or closed or self._rules.forbids(folder, True))
+        return not (foreign or closed or self._rules.forbids(folder, True))
+
+    def _size(self, path: str) -> int:
+        place = os.path.join(self._workspace.root, path)
+        return os.path.getsize(place) if os.path.isfile(place) else 0
 
     def _read(self, path: str, largest: int) -> bytes:
         """A `.env` is often a link to the real one."""
-        place = os.path.realpath(os.path.join(self._workspace.root, path))
-        fits = os.path.isfile(place) and os.path.getsize(place) <= largest
-        return (fits and not self._rules.forbids_file(path) and read_if_file(place)) or b""
+        if self._size(path) > largest or self._rules.forbids_file(path):
+            return b""
+        return read_if_file(os.path.realpath(os.path.join(self._workspace.root, path))) or b""
 
-    def _learn_ignored(self, path: str) -> int:
-        if not (data := self._read(path, _LARGEST_READ)):
-            return 0
-        written = os.stat(os.path.join(self._workspace.root, path)).st_ctime_ns
-        return self._learn(path, data, self._on_disk_since, written)
+    def _learn_ignored(self, path: str) -> None:
+        if data := self._read(path, _MOST_BYTES):
+            written = os.stat(os.path.join(self._workspace.root, path)).st_ctime_ns
+            self._learn(path, data, self._on_disk_since, written)
 
-    def _learn(self, path: str, data: bytes, since: dict[str, int], time: int) -> int:
-        """Returns the bytes that it searched for values."""
+    def _learn(self, path: str, data: bytes, since: dict[str, int], time: int) -> None:
         if len(data.strip()) >= _SMALLEST_COPY:
             since.setdefault(blob_id(data), time)
-        settings = self._included(path, False)
-        if is_binary(data) and not settings:
-            return 0
-        self._masker.learn(data, settings=settings, template=bool(_TEMPLATE.search(name(path))))
-        return len(data)
+        if self._included(path, False):
+            self._masker.learn(
+                data, Source.TEMPLATE if _TEMPLATE.search(name(path)) else Source.SETTINGS
+            )
+        elif not is_binary(data):
+            self._masker.learn(data, Source.BUILT if _BUILT.search(path) else Source.IGNORED)
