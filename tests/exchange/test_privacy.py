@@ -126,7 +126,9 @@ def test_code_that_shares_a_word_with_the_settings_is_exported(project):
     unclosed = 'PATH="' + "\\n" * 99
     env = f"# Note: secret management\nAUTH_BY=keycloak\nDB_PASSWORD=shopfront\n{unclosed}"
     project.write({".env": env})
-    project.agent_writes({"app.py": "shopfront keycloak\n", "log": env + "!"}, "secret management")
+    project.agent_writes(
+        {"app.py": "shopfront keycloak\n", "log": "DB_PASSWORD=shopfront"}, "secret management"
+    )
     text, reasons = exports(project)
     assert reasons == {"log": "secret"}
     assert ("+shopfront keycloak" in text, "=shopfront" in text) == (True, False)
@@ -138,13 +140,14 @@ def test_copies_of_private_files_stay_out(project):
     with project.turn():
         project.move(".env", "notes.txt")
         project.write({"copy.txt": "nothing like a key\n", "app.py": "print('built')\n"})
+        project.write({"appended": "Settings:\nGREETING=good morning\n"})
         project.write({"app.local": "print('built')\n"})
     project.call("new")
     project.agent_writes({"notes.txt": "GREETING=good morning\nmore\n"})
     assert exports(project)[1] == {"notes.txt": "copy"}
     project.call("switch", session="s1")
     text, reasons = exports(project)
-    assert [path for path in reasons if reasons[path] == "copy"] == ["copy.txt", "notes.txt"]
+    assert {p for p in reasons if reasons[p] == "copy"} == {"appended", "copy.txt", "notes.txt"}
     assert ("morning" in text, "nothing like" in text, "built" in text) == (False, False, True)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from msgspec.structs import replace
 
 from unturn.exchange.masking import Masker, Source
-from unturn.history.model import Author, Change, Kind, ancestors, child, name, parent
+from unturn.history.model import Author, Change, Kind, State, ancestors, child, name, parent
 from unturn.store.blobs import blob_id
 from unturn.text.lines import is_binary
 from unturn.workspace.workspace import Workspace
@@ -19,6 +19,7 @@ from unturn.worktree.patterns import Patterns
 from unturn.worktree.rules import Rules
 
 _SMALLEST_COPY = 8
+_SMALLEST_PART = 16
 _MOST_ENTRIES = 5000
 _MOST_OF_ONE = 500
 _MOST_BYTES = 4 << 20
@@ -41,6 +42,7 @@ class Privacy:
         """When a private file was first seen with each content."""
         self._on_disk_since: dict[str, int] = {}
         """The same for files that are not captured, going by their own times."""
+        self._settings_since: dict[bytes, int] = {}
         self._included_folders: dict[str, bool] = {"": False}
         self._verdict = functools.cache(self._rules.verdict)
         self._holds_copy = functools.cache(self._ever_got_copy)
@@ -78,9 +80,21 @@ class Privacy:
         if key in self._captured_since:
             return self._captured_since[key] <= change.time
         if key not in self._on_disk_since:
-            return False
+            return self._takes_in_settings(change)
         turn = self._workspace.journal.turn(change.turn or 0)
         return self._on_disk_since[key] <= (turn.started if turn else change.time)
+
+    def _takes_in_settings(self, change: Change) -> bool:
+        """As `cat .env >> notes` does."""
+
+        def holds(state: State, text: bytes) -> bool:
+            blobs = self._workspace.blobs
+            return state.has_content and blobs.intact(state.key) and text in blobs.read(state.key)
+
+        return any(
+            since <= change.time and holds(change.after, text) and not holds(change.before, text)
+            for text, since in self._settings_since.items()
+        )
 
     def _learn_stored(self) -> None:
         journal, blobs = self._workspace.journal, self._workspace.blobs
@@ -141,9 +155,11 @@ class Privacy:
     def _learn(self, path: str, data: bytes, since: dict[str, int], time: int) -> None:
         if len(data.strip()) >= _SMALLEST_COPY:
             since.setdefault(blob_id(data), time)
-        if self._included(path, False):
-            self._masker.learn(
-                data, Source.TEMPLATE if _TEMPLATE.search(name(path)) else Source.SETTINGS
-            )
+        if (included := self._included(path, False)) and _TEMPLATE.search(name(path)):
+            self._masker.learn(data, Source.TEMPLATE)
+        elif included:
+            self._masker.learn(data, Source.SETTINGS)
+            if len(data.strip()) >= _SMALLEST_PART:
+                self._settings_since.setdefault(data.strip(), time)
         elif not is_binary(data):
             self._masker.learn(data, Source.BUILT if _BUILT.search(path) else Source.IGNORED)
