@@ -1,4 +1,5 @@
 -- Format 2 adds sessions, and what agents' hooks report.
+-- A turn's `heads_after` is now empty if it is the same as its `heads_before`.
 
 -- The agent's id for the prompt, or empty. NULL for a turn with no hooks.
 ALTER TABLE turn ADD COLUMN prompt_id BLOB;

@@ -44,8 +44,8 @@ class Journal:
         self.stirred = True
         number, texts = self._db.next_id("turn"), map(pack_text, (session, agent, prompt))
         self._db.execute(
-            "INSERT INTO turn VALUES (?, ?, ?, ?, x'', 'open', ?, NULL, ?, ?, ?, NULL)",
-            (number, *texts, started, *map(pack, (heads, heads, []))),
+            "INSERT INTO turn VALUES (?, ?, ?, ?, x'', 'open', ?, NULL, ?, x'', ?, NULL)",
+            (number, *texts, started, pack(heads), pack([])),
         )
         return self._turns("id = ?", number)[0]
 
@@ -58,7 +58,9 @@ class Journal:
                 *map(pack_text, (turn.prompt, turn.reply)),
                 turn.state,
                 turn.ended,
-                *map(pack, (turn.heads_before, turn.heads_after, turn.ignored)),
+                pack(turn.heads_before),
+                b"" if turn.heads_after == turn.heads_before else pack(turn.heads_after),
+                pack(turn.ignored),
                 None if turn.prompt_id is None else pack_text(turn.prompt_id),
                 turn.id,
             ),
@@ -241,7 +243,7 @@ def _turn(row: tuple[Any, ...]) -> Turn:
         started,
         ended,
         unpack(heads_before, Heads),
-        unpack(heads_after, Heads),
+        unpack(heads_after or heads_before, Heads),
         unpack(ignored, list[str]),
         None if prompt_id is None else unpack_text(prompt_id),
     )

@@ -15,6 +15,7 @@ from unturn.worktree.git import Repositories
 
 DAY = 86400 * 10**9
 _MOST_LOOSE_BYTES = 1 << 20
+_FEW_VERSIONS = 5
 
 Hold = Callable[[], contextlib.AbstractContextManager[Workspace]]
 """Gives the workspace to one writer. It is let go while packing, so that no agent waits."""
@@ -99,8 +100,10 @@ def _compact(hold: Hold, *, thorough: bool) -> None:
             lineages = workspace.erasure.lineages()
         # After a power cut, the journal must not name a blob that has been deleted.
         with workspace.db.transaction(durable=True):
-            workspace.erasure.forget_differences({key for keys in lineages for key in keys})
-            workspace.db.set_note("compacted", workspace.now())
+            # They are a cache. Those of a path's newest versions are what hover asks for.
+            kept = (keys[: _FEW_VERSIONS if thorough else None] for keys in lineages)
+            workspace.erasure.forget_differences({key for keys in kept for key in keys})
+            workspace.db.set_note("compacted", workspace.now())  # an empty commit flushes nothing
         compaction.finish(workspace.blobs, lineages)
         if thorough:
             workspace.db.shrink()
