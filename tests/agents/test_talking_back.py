@@ -149,3 +149,21 @@ def test_copilot(project, hook):
         "UserPromptSubmit",
         True,
     )
+
+
+def test_a_rewind_past_the_history_says_that_the_files_stay(project):
+    agent = Agent(project, "opencode")
+    assert "stay in the files" in agent.send("Rewind", prompt_id="msg_0")["message"]
+    project.write({".unturn.toml": "keep_days = 0"})
+    for name in ("msg_1", "msg_2"):
+        agent.send("UserPromptSubmit", prompt="go", prompt_id=name)
+        call = {"tool_name": "bash", "tool_input": {}, "tool_use_id": name, "prompt_id": name}
+        agent.send("PreToolUse", **call)
+        project.write({name: "1"})
+        agent.send("PostToolUse", **call)
+        agent.send("Stop", prompt_id=name)
+    project.call("gc")
+    with project.touching_only("msg_2"):
+        assert "stay in" not in agent.send("Rewind", prompt_id="msg_2")["message"]
+    with project.touching_only():
+        assert "has expired" in agent.send("Rewind", prompt_id="msg_1")["message"]

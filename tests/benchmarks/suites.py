@@ -148,6 +148,9 @@ def commands(root, scratch, size, rounds, pause):
         "restore": {"path": paths[0]},
         "undo": {"paths": paths[1:2], "line": 1},
         "redo": {},
+        "sessions": {},
+        "export": {"output": str(scratch / "session.md")},
+        "gc": {},
     }
     with faces(root) as both:
         both[0]("begin")

@@ -1,8 +1,10 @@
 """Expiry, packing, and what is really gone afterwards."""
 
+import contextlib
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import time
 
@@ -13,7 +15,6 @@ from tests.support.agent import Agent
 from tests.support.project import Project, numbered
 from unturn.store.blobs import blob_id
 from unturn.store.compaction import Compaction
-from unturn.workspace import retention
 
 
 def objects(project, folder="objects"):
@@ -83,19 +84,29 @@ def test_content_that_gc_deleted_can_be_stored_again(project):
         assert b"again" not in objects(project)
 
 
-def test_old_turns_expire_and_the_user_can_see_it(inner_project, monkeypatch):
-    project = inner_project
+def grow_older(project, days):
+    project.call("status")
+    span = days * 86400 * 10**9
+    with contextlib.closing(sqlite3.connect(project.store / "journal.sqlite", timeout=30)) as db:
+        db.executescript(
+            f"""UPDATE turn SET started = started - {span}, ended = ended - {span};
+            UPDATE change SET time = time - {span};
+            UPDATE session SET active = active - {span},
+                details = CAST('{{"created": 0}}' AS BLOB)"""
+        )
+
+
+def test_old_turns_expire_and_the_user_can_see_it(project):
     project.write({"a": "v0\n", "deleted": "long ago"})
     project.agent_writes({"a": "v1\n", "deleted": None})
     project.call("new")
     project.agent_writes({"a": "v2\n"})
-    thirty_days_ago = time.time_ns()
-    time.sleep(0.5)
+    grow_older(project, days=29)
     for text in ("v3\n", "v4\n"):
         project.agent_writes({"a": text})
     assert project.call("gc")["expired"] == []
 
-    monkeypatch.setattr(retention, "DAY", (time.time_ns() - thirty_days_ago) // 30)
+    grow_older(project, days=2)
     [lapse] = project.call("gc")["expired"]
     assert (lapse["turns"], lapse["reason"]) == ([1, 2], "keep_days")
     assert project.call("status")["expired"] == [lapse]

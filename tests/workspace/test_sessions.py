@@ -161,6 +161,7 @@ def test_an_agent_goes_on_after_its_session_was_dropped(project):
     agent.prompt("first")
     agent.edit("a", "1")
     project.call("drop", session=agent.session)
+    project.call("fork", fails="no-turns")
     agent.stop()
     with agent.turn("second"):
         agent.edit("a", "2")

@@ -63,7 +63,7 @@ class Hooks:
         root = workspace_of(event)
         answer = self._workspaces.hear(event, root)
         if answer.restore:
-            answer.message = "\n".join(rewound(*answer.restore))
+            answer.message = "\n".join([*rewound(*answer.restore), answer.message]).strip()
         elif (
             event.kind == "prompt" and relative_to(root, os.path.realpath(event.directory)) is None
         ):

@@ -24,7 +24,7 @@ def hear(workspace: Workspace, event: Event) -> Answer:
             Session(id=event.session if usable else "", alias=event.session, created=event.time)
         )
     if not session:
-        return Answer()
+        return rewind.unrecorded(event)
     if event.kind in ("rewind", "commit"):
         return rewind.follow(workspace, session, event)
     latest = workspace.journal.newest_turn(session.id)

@@ -16,6 +16,7 @@ from unturn.workspace import (
     exporting,
     importing,
     overview,
+    rewind,
     saves,
     sessions,
     split,
@@ -103,7 +104,7 @@ class Workspaces:
             return Answer()
         if not has_history(root):
             if event.kind != "prompt" and not event.writes:
-                return Answer()
+                return rewind.unrecorded(event)
             load_settings(settings_files(root))
         return self._in_use(root).hear(event)
 

@@ -13,7 +13,7 @@ from unturn.workspace import choose, describe, recorder
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.git import Repositories
 
-DAY = 86400 * 10**9
+_DAY = 86400 * 10**9
 _MOST_LOOSE_BYTES = 1 << 20
 _FEW_VERSIONS = 5
 
@@ -28,7 +28,7 @@ def tidy(hold: Hold, *, asked: bool) -> Result:
         if asked and workspace.captured:
             recorder.catch_up(workspace)
         before = describe.footprint(workspace)
-        oldest = max(workspace.now() - workspace.settings.keep_days * DAY, 0)
+        oldest = max(workspace.now() - workspace.settings.keep_days * _DAY, 0)
         lapses = _expire(workspace, oldest, "keep_days")
         dropped = workspace.db.note("dropped", int)
         thorough = bool(asked or dropped or _beyond_size(workspace))

@@ -9,6 +9,14 @@ from unturn.workspace import choose, recorder, travel
 from unturn.workspace.workspace import Workspace
 
 
+def unrecorded(event: Event) -> Answer:
+    """For an event of a session that has no turn so early."""
+    if event.kind != "rewind" or not event.prompt_id:
+        return Answer()
+    why = "it has expired, was dropped, or came before `unturn setup`"
+    return Answer(message=f"That prompt's changes stay in the files: {why}.")
+
+
 def follow(workspace: Workspace, session: Session, event: Event) -> Answer:
     was, answer = session.rewind, Answer(rewound=event.prompt_id)
     if event.late or (event.kind == "rewind" and event.prompt_id == was.prompt_id):
@@ -19,11 +27,10 @@ def follow(workspace: Workspace, session: Session, event: Event) -> Answer:
         return answer
 
     shown_undone = {*choose.redoable(workspace, session.id), *was.turns}
-    turns = [
-        turn
-        for turn in workspace.journal.search(session.id)
-        if turn.state is not TurnState.UNDONE or turn.id in shown_undone
-    ]
+    every = [*workspace.journal.search(session.id)]
+    turns = [t for t in every if t.state is not TurnState.UNDONE or t.id in shown_undone]
+    if all((turn.prompt_id or "") > event.prompt_id for turn in every):
+        answer.message = unrecorded(event).message
     first = next((t.id for t in reversed(turns) if t.prompt_id == event.prompt_id), None)
     hidden = [
         turn

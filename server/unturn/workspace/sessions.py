@@ -7,7 +7,7 @@ from unturn.store.sessions import Session
 from unturn.workspace import describe, liveness, recorder
 from unturn.workspace.describe import Json
 from unturn.workspace.locate import found
-from unturn.workspace.lookup import find_session, find_turn, named_session, session_for
+from unturn.workspace.lookup import find_session, find_turn, named_session, no_turns, session_for
 from unturn.workspace.workspace import Workspace
 
 LONGEST_TITLE = 200
@@ -61,6 +61,8 @@ def fork(workspace: Workspace, request: Fork, directory: str) -> Result:
             raise Failure("busy", f"Turn {request.turn} is still open.", hint)
     else:
         source = find_session(workspace, request.session)
+    if not workspace.sessions.get(source):
+        raise no_turns(source)
     turns = [turn for turn in workspace.journal.search(source) if turn.state is not TurnState.OPEN]
     standing = [turn.id for turn in turns if turn.state is not TurnState.UNDONE]
     start = request.turn or max(standing, default=0)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from unturn.errors import Failure, Result
+from unturn.errors import Result
 from unturn.workspace import retention, stores
 from unturn.workspace.locate import has_history, store_of
 from unturn.workspace.slot import Slot
@@ -21,8 +21,8 @@ def gc(root: str, slot_of: Callable[[str], Slot], progress: Progress) -> Result:
     for other in sorted(stores.known_roots()):
         try:
             cleared += [other] * slot_of(other).clear_if_lapsed()
-        except Failure as failure:
-            log.warning("The store of %s stays: %s", other, failure.message)
+        except Exception:
+            log.exception("Clearing the store of %s failed", other)
     return result | {"cleared": cleared}
 
 
