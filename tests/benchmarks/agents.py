@@ -48,18 +48,18 @@ def hooks(root, scratch, size, rounds, pause):
         send("The turn's first command", "PreToolUse", **(shell := call("Bash", command="true")))
         send("After a command, no change", "PostToolUse", **shell)
         send("Before a command, no change", "PreToolUse", **(shell := call("Bash", command="x")))
-        editor.edit(editor.pick(10))
+        editor.edit(paths := editor.pick(10))
         send("After a command, ten files changed", "PostToolUse", **shell)
-        timings.time("shadow ten", shadow.snapshot)
-        timings.time("shadow none", shadow.snapshot)
-        [path] = editor.pick(1)
-        send("Before an edit", "PreToolUse", **(edit := call("Edit", file_path=path)))
-        editor.edit([path])
+        send("Before an edit", "PreToolUse", **(edit := call("Edit", file_path=paths[0])))
+        editor.edit(paths[:1])
         send("After an edit", "PostToolUse", **edit)
         old, row = (sys.executable, "-c", OLD_LAUNCHER), "No change, launcher of pip before 25.2"
         send(row, "PreToolUse", old, **(shell := call("Bash", command="y")))
         send(row, "PostToolUse", old, **shell)
         send("Stop", "Stop")
+        CommandLine(root)("status")  # so that neither contender works beside the other
+        timings.time("shadow ten", shadow.snapshot)
+        timings.time("shadow none", shadow.snapshot)
     names = [row for row in timings.samples if (row, "python") in timings.samples]
     rows = [[row, timings.cell(row), timings.ratio(row, (row, "python"))] for row in names]
     for name, key in (("no change", "shadow none"), ("ten files changed", "shadow ten")):

@@ -62,6 +62,12 @@ def test_what_was_private_once_or_is_now_stays_out(project):
     assert "hidden in" not in text
 
 
+def test_values_in_an_included_folder_are_masked(project):
+    project.write({".unturn.toml": 'include = ["conf/"]', "conf/deep/db": "pin = 4821\n"})
+    project.agent_writes({}, "it is 4821")
+    assert "4821" not in exports(project)[0]
+
+
 def test_tools_appear_by_name_and_path_only(project):
     agent = Agent(project)
     with agent.turn():

@@ -189,6 +189,14 @@ async def test_an_agent_that_saves_through_the_editor_keeps_its_edit(
     assert statuses(project.call("log")["turns"][0]) == {"a": "modified"}
 
 
+async def test_a_restore_from_elsewhere_is_announced(editor, project):
+    project.write({"a": "old"})
+    project.agent_writes({"a": "new"})
+    project.restore("a", path="a")
+    await eventually(lambda: editor.messages)
+    assert editor.messages[-1].message == "Restored version 1 of a. Files: a."
+
+
 async def test_an_undo_from_elsewhere_reaches_every_editor(editor, stranger, project):
     news = []
 

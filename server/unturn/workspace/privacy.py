@@ -5,6 +5,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -37,6 +38,7 @@ class Privacy:
         settings = replace(workspace.settings, include=())
         self._rules = Rules(workspace.root, settings, Repositories(workspace.root))
         self._includes = [Patterns(map(os.fsencode, each)) for each in {*workspace.includes()}]
+        self._any_include = Patterns(map(os.fsencode, chain(*workspace.includes())))
         self._pinned = workspace.journal.private_paths()
         self._captured_since: dict[str, int] = {}
         """When a private file was first seen with each content."""
@@ -68,6 +70,10 @@ class Privacy:
         raw = os.fsencode(path), os.fsencode(name(path))
         matches = (patterns.decide(*raw, is_folder) for patterns in self._includes)
         return self._included_folders[folder] or any(matches)
+
+    def _might_include(self, entry: str) -> bool:
+        """Quick enough to ask of every file."""
+        return bool(self._any_include.candidates(os.fsencode(entry)))
 
     def _ever_got_copy(self, path: str) -> bool:
         return any(map(self._is_copy, self._workspace.journal.changes_of(path)))
@@ -106,12 +112,13 @@ class Privacy:
 
     def _learn_on_disk(self, named: Collection[str]) -> None:
         ignored = []
-        for path, entry in self._workspace.tracker.manifest.below(""):
-            if entry.state.kind is Kind.IGNORED:
-                ignored.append(path)
-            elif entry.state.has_content and self._included(path, False):
-                data = self._read(path, self._workspace.settings.max_file_size)
-                self._learn(path, data, self._captured_since, 0)
+        for folder, entries in self._workspace.tracker.manifest.folders.items():
+            wholly = bool(folder) and self._included(folder, True)
+            for each, entry in entries.items():
+                if entry.state.kind is Kind.IGNORED:
+                    ignored.append(child(folder, each))
+                elif (wholly or self._might_include(each)) and entry.state.has_content:
+                    self._learn_included(child(folder, each))
         for path in filter(self._private, named):
             self._learn_ignored(path)
         budget = _MOST_BYTES
@@ -146,6 +153,11 @@ class Privacy:
         if self._size(path) > largest or self._rules.forbids_file(path):
             return b""
         return read_if_file(os.path.realpath(os.path.join(self._workspace.root, path))) or b""
+
+    def _learn_included(self, path: str) -> None:
+        if self._included(path, False):
+            data = self._read(path, self._workspace.settings.max_file_size)
+            self._learn(path, data, self._captured_since, 0)
 
     def _learn_ignored(self, path: str) -> None:
         if data := self._read(path, _MOST_BYTES):

@@ -43,6 +43,13 @@ class Patterns:
 
     def decide(self, path: bytes, name: bytes, is_folder: bool) -> bool | None:
         """True if the last pattern that matches is a plain one, False if negated, else None."""
+        for pattern, anchored in self.candidates(name):
+            if pattern.matches(path if anchored else name, is_folder):
+                return pattern.is_exclude
+        return None
+
+    def candidates(self, name: bytes) -> list[tuple[Pattern, bool]]:
+        """The patterns that might match such a name, each with whether it is anchored."""
         outline = name[:1] + name[-2:]
         candidates = self._candidates.get(outline)
         if candidates is None:
@@ -52,7 +59,4 @@ class Patterns:
                 for rule in self._rules
                 if end.endswith(rule.end) and start.startswith(rule.start) and rule.pattern
             ]
-        for pattern, anchored in candidates:
-            if pattern.matches(path if anchored else name, is_folder):
-                return pattern.is_exclude
-        return None
+        return candidates
