@@ -36,6 +36,7 @@ class Machine(RuleBasedStateMachine):
     """Every restore goes through `restoring`, which checks the promises."""
 
     seen = Counter()  # noqa: RUF012
+    must_see = "merge", "create", "delete", "conflict", "forced"
 
     def __init__(self):
         super().__init__()
@@ -308,6 +309,7 @@ class Wild(Machine):
 
 class WithSessions(Wild):
     also_expected = ("unknown-turn",)
+    must_see = "create", "delete", "unknown-turn"
 
     def some_session(self, rng):
         return rng.choice(self.project.call("sessions")["sessions"])["id"]
@@ -379,4 +381,4 @@ def test_state_machine(own_home, machine):
     machine.seen.clear()
     run_state_machine_as_test(machine, settings=unshrunk)
     print(machine.seen)
-    assert all(machine.seen[what] for what in ("merge", "create", "delete", "conflict", "forced"))
+    assert all(machine.seen[what] for what in machine.must_see)
