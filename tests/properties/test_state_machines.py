@@ -36,7 +36,6 @@ class Machine(RuleBasedStateMachine):
     """Every restore goes through `restoring`, which checks the promises."""
 
     seen = Counter()  # noqa: RUF012
-    must_see = "merge", "create", "delete", "conflict", "forced"
 
     def __init__(self):
         super().__init__()
@@ -282,6 +281,17 @@ class Wild(Machine):
             assert (self.project.exact(), self.project.states()) == before
 
     @rule(rng=RANDOM)
+    def two_hands_in_one_file_and_an_undo(self, rng):
+        self.act("text", place := rng.choice(PLACES), "")
+        self.turns += 1
+        with self.project.turn():
+            self.act("line", place, "")
+        for _ in range(rng.randint(1, 4)):
+            next(self.unique)  # which picks the line
+        self.act("line", place, "")
+        self.travel("undo", {})
+
+    @rule(rng=RANDOM)
     def redo(self, rng):
         self.travel("redo", self.options(rng))
 
@@ -309,7 +319,6 @@ class Wild(Machine):
 
 class WithSessions(Wild):
     also_expected = ("unknown-turn",)
-    must_see = "create", "delete", "unknown-turn"
 
     def some_session(self, rng):
         return rng.choice(self.project.call("sessions")["sessions"])["id"]
@@ -381,4 +390,4 @@ def test_state_machine(own_home, machine):
     machine.seen.clear()
     run_state_machine_as_test(machine, settings=unshrunk)
     print(machine.seen)
-    assert all(machine.seen[what] for what in machine.must_see)
+    assert all(machine.seen[what] for what in ("merge", "create", "delete", "conflict", "forced"))
