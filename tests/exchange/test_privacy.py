@@ -112,8 +112,8 @@ def test_quoted_values_are_masked(project, path, contents, value):
 
 
 def test_earlier_values_and_those_behind_a_link_are_masked_too(project):
-    project.write({".env": "A=first-value\n", "../shared": "B=linked-value\n"})
-    project.write({".env.local": Link("../shared")})
+    project.write({".env": "A=first-value\n", "../real.env": "B=linked-value\n"})
+    project.write({".env.local": Link("../real.env")})
     project.agent_writes({".env": "A=second-value\n"}, "first-value second-value linked-value")
     project.write({".env": None})
     assert "-value" not in exports(project)[0]
