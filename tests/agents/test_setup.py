@@ -89,6 +89,12 @@ def test_the_projects_settings_hold_no_path_of_this_machine(lone_project, own_ho
     assert doctor(lone_project)[name]["connected"]
 
 
+def test_an_empty_git_folder_above_is_not_the_project(lone_project):
+    lone_project.write({".git": trees.FOLDER, "sub/a": ""})
+    [changed] = setup(lone_project, "claude", "--project", cwd="sub")["changed"]
+    assert Path(changed["path"]).is_relative_to(lone_project / "sub")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

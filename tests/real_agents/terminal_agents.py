@@ -100,6 +100,7 @@ class Codex(TerminalAgent):
             model = "gpt-5.5"  # one that is given the patch tool
             model_provider = "scripted"
             sandbox_mode = "workspace-write"
+            sandbox_workspace_write.exclude_slash_tmp = true  # or it leaves folders there
             check_for_update_on_startup = false
             analytics.enabled = false
             otel = {{exporter = "none", metrics_exporter = "none"}}

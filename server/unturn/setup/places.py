@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from unturn.agents.table import Agent
+from unturn.work_trees import nearest_work_tree
 
 
 def user_folder(agent: Agent) -> Path:
@@ -13,6 +14,5 @@ def user_folder(agent: Agent) -> Path:
 
 
 def project_folder(agent: Agent, directory: str) -> Path:
-    places = [Path(directory), *Path(directory).parents]
-    tops = (place for place in places if place != Path.home() and (place / ".git").exists())
-    return next(tops, places[0]) / agent.project_folder
+    top = nearest_work_tree([directory, *map(str, Path(directory).parents)])
+    return Path(top or directory, agent.project_folder)

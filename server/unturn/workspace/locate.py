@@ -7,7 +7,7 @@ from pathlib import Path
 from unturn import durable
 from unturn.errors import Failure, no_such_folder
 from unturn.home import home
-from unturn.worktree.git import git_folder
+from unturn.work_trees import nearest_work_tree
 
 
 def store_of(root: str) -> Path:
@@ -38,19 +38,18 @@ def locate(directory: str, *, beginning: bool) -> str:
     places = [os.path.realpath(directory)]
     while (above := os.path.dirname(places[-1])) != places[-1]:
         places.append(above)
-    user_home = os.path.realpath(os.path.expanduser("~"))
-    work_tree = next((place for place in places if place != user_home and git_folder(place)), None)
+    work_tree = nearest_work_tree(places)
     if work_tree and (beginning or has_history(work_tree)):
         root = work_tree
     else:
         root = next(filter(has_history, places), work_tree or places[0])
     if beginning:
-        _refuse_unfit(root, user_home)
+        _refuse_unfit(root)
     return root
 
 
-def _refuse_unfit(root: str, user_home: str) -> None:
-    if root == user_home:
+def _refuse_unfit(root: str) -> None:
+    if root == os.path.realpath(os.path.expanduser("~")):
         what = "your home folder"
     elif root == os.path.dirname(root):
         what = "the root of the file system"

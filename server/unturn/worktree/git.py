@@ -13,6 +13,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from unturn.errors import Failure
 from unturn.history.model import Head
+from unturn.work_trees import git_folder
 from unturn.worktree.files import read_if_file, stamp_of
 
 T = TypeVar("T")
@@ -51,16 +52,6 @@ def _stamp(path: str) -> bytes | None:
 
 def _first_line(path: str) -> str:
     return os.fsdecode(read_if_file(path) or b"").partition("\n")[0].strip()
-
-
-def git_folder(work_tree: str) -> str | None:
-    """The repository of which `work_tree` is the root, if it is one."""
-    folder = os.path.join(work_tree, ".git")
-    if not os.path.isdir(folder):
-        if not (pointer := _first_line(folder)).startswith("gitdir: "):
-            return None
-        folder = os.path.join(work_tree, pointer.removeprefix("gitdir: "))
-    return folder if os.path.lexists(os.path.join(folder, "HEAD")) else None
 
 
 class Repository:
