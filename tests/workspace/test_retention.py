@@ -15,6 +15,7 @@ from tests.support.agent import Agent
 from tests.support.project import Project, numbered
 from unturn.store.blobs import blob_id
 from unturn.store.compaction import Compaction
+from unturn.workspace.commands import Workspaces
 
 
 def objects(project, folder="objects"):
@@ -145,6 +146,19 @@ def test_the_size_limit_takes_the_oldest_and_does_not_count_current_files(projec
     assert project.tree()["a"] == noise(4)
 
 
+def test_a_settings_file_that_goes_missing_costs_no_history_unasked(inner_project):
+    project, idle = inner_project, Workspaces()
+    project.write({".unturn.toml": "keep_days = 365"})
+    project.agent_writes({"a": "1"})
+    project.agent_writes({".unturn.toml": None})
+    grow_older(project, days=100)
+    os.utime(project.store / "workspace", (0, 0))
+    idle.tidy()
+    assert (project.store / "tidied").exists()
+    assert len(project.states()) == 2
+    assert project.call("gc")["expired"][0]["turns"] == [1]
+
+
 def test_broken_settings_expire_nothing(project):
     project.write({".unturn.toml": "keep_days = 0"})
     for text in "12":
@@ -234,6 +248,7 @@ def test_the_store_of_a_workspace_that_has_gone_is_cleared_in_time(lone_project,
     places["patient"].write({".unturn.toml": "keep_days = 90"})
     for place in places.values():
         place.agent_writes({"a": "1"})
+        place.agent_writes({".unturn.toml": None})  # as a command sees `rm -r` half done
         shutil.rmtree(place.root)
     assert lone_project.call("gc")["cleared"] == []
     for place in places.values():

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from unturn.errors import Result
 from unturn.history.retention import cutoff
 from unturn.store.compaction import Compaction, stored_sizes
@@ -12,6 +14,7 @@ from unturn.store.packs import indexes
 from unturn.workspace import choose, describe, recorder
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.git import Repositories
+from unturn.worktree.settings import Settings, own_limits
 
 _DAY = 86400 * 10**9
 _MOST_LOOSE_BYTES = 1 << 20
@@ -28,17 +31,18 @@ def tidy(hold: Hold, *, asked: bool) -> Result:
         if asked and workspace.captured:
             recorder.catch_up(workspace)
         before = describe.footprint(workspace)
-        oldest = max(workspace.now() - workspace.settings.keep_days * _DAY, 0)
+        limits = _limits(workspace, asked)
+        oldest = max(workspace.now() - limits.keep_days * _DAY, 0)
         lapses = _expire(workspace, oldest, "keep_days")
         dropped = workspace.db.note("dropped", int)
-        thorough = bool(asked or dropped or _beyond_size(workspace))
+        thorough = bool(asked or dropped or _beyond(workspace, limits.max_store_size))
         much_loose = workspace.blobs.footprint().loose > _MOST_LOOSE_BYTES
         due = thorough or lapses or much_loose or _released(workspace)
     if due:
         _compact(hold, thorough=thorough)
     # Only now is it known how little room the history takes.
     with hold() as workspace:
-        if too_old := _beyond_size(workspace) if thorough else None:
+        if too_old := _beyond(workspace, limits.max_store_size) if thorough else None:
             lapses += _expire(workspace, too_old, "max_store_size")
     if too_old:
         _compact(hold, thorough=True)
@@ -48,6 +52,17 @@ def tidy(hold: Hold, *, asked: bool) -> Result:
         sizes = describe.footprint(workspace)
     freed = max(before["storeSize"] - sizes["storeSize"], 0)
     return {"expired": [*map(describe.lapse, lapses)], **sizes, "freed": freed}
+
+
+def _limits(workspace: Workspace, asked: bool) -> Settings:
+    """A settings file that a turn deleted, or that another branch lacks, must cost no history."""
+    settings = workspace.settings
+    if own_limits(workspace.root) is not None:
+        return settings
+    past = workspace.db.note("own limits", dict[str, int]) or {}
+    wider = {key: n for key, n in past.items() if n > getattr(settings, key) and not asked}
+    workspace.db.set_note("own limits", wider or None)
+    return replace(settings, **wider)
 
 
 def _spared(workspace: Workspace) -> set[int]:
@@ -76,8 +91,8 @@ def _expire(workspace: Workspace, before: int, reason: str) -> list[Lapse]:
     return [lapse] if lapse else []
 
 
-def _beyond_size(workspace: Workspace) -> int | None:
-    limit = workspace.settings.max_store_size
+def _beyond(workspace: Workspace, limit: int) -> int | None:
+    """The time before which history must go, for the rest to fit into `limit` bytes."""
     if describe.footprint(workspace)["storeSize"] <= limit:
         return None
     sizes = stored_sizes(workspace.blobs)

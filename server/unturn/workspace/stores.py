@@ -42,7 +42,7 @@ def has_lapsed(root: str) -> bool:
     if not (marker := store_of(root) / "gone").exists():
         marker.touch()
     with contextlib.closing(Database(store_of(root) / "journal.sqlite", read_only=True)) as db:
-        days = db.note("own keep_days", int)
+        days = (db.note("own limits", dict[str, int]) or {}).get("keep_days")
     if days is None:
         days = load_settings(settings_files(root)).keep_days
     return max(_age(marker), 0) >= days * _DAY

@@ -17,7 +17,7 @@ from unturn.store.sessions import Sessions
 from unturn.workspace.locate import store_of
 from unturn.worktree.manifest import Manifest, Updates
 from unturn.worktree.reading import Progress
-from unturn.worktree.settings import Settings, load_settings, own_keep_days, settings_files
+from unturn.worktree.settings import Settings, load_settings, own_limits, settings_files
 from unturn.worktree.tracker import Tracker
 from unturn.worktree.view import View
 
@@ -108,7 +108,8 @@ class Workspace:
         if settings != self.settings:
             self.db.set_note("includes", sorted({*self.includes(), settings.include}))
             self.db.set_note("settings", settings)
-            self.db.set_note("own keep_days", own_keep_days(self._settings_files))
+            if (limits := own_limits(self.root)) is not None:
+                self.db.set_note("own limits", limits)  # for when that file has gone
             self.settings = settings
         if "tracker" in vars(self):
             self.tracker.configure(settings)

@@ -40,9 +40,11 @@ def load_settings(files: list[Path]) -> Settings:
     return msgspec.convert(values, Settings)
 
 
-def own_keep_days(files: list[Path]) -> int | None:
-    """What the workspace's own file says, which is wanted when that has gone."""
-    return _read(files[-1]).get("keep_days") if files[-1].is_file() else None
+def own_limits(root: str) -> dict[str, int] | None:
+    """What the workspace's own file says of retention. None if there is no such file."""
+    if not (path := settings_files(root)[-1]).is_file():
+        return None
+    return {k: v for k, v in _read(path).items() if k in ("keep_days", "max_store_size")}
 
 
 def _read(path: Path) -> dict[str, Any]:
