@@ -61,9 +61,10 @@ def _blobs(
         blobs[key] = content.base64 or (content.text or "").encode()
         if blob_id(blobs[key]) != key:
             raise ValueError(f"the content of blob {key} does not match its hash")
-    if missing := [key for key in transcript.blobs() if key not in blobs]:
+    wanted = transcript.blobs()
+    if missing := [key for key in wanted if key not in blobs]:
         raise ValueError(f"the content with the hash {missing[0]} is missing")
-    return {key: blobs[key] for key in transcript.blobs()}
+    return {key: blobs[key] for key in wanted}
 
 
 def _check_turns(transcript: Transcript, blobs: dict[str, bytes]) -> None:

@@ -86,8 +86,7 @@ async def _pass_on(session: Session, news: Message) -> None:
         own = bool(command) and session.last_restore == restore_in(command, result)
         session.last_restore = None if own else session.last_restore
     places = [Path(os.path.realpath(each)) for each in (*session.folders(), *session.buffers.texts)]
-    options = {"path": result.get("path")} if command else {}
-    message = message_for(command, options, result) if command and not own else None
+    message = message_for(command, {}, result) if command and not own else None
     if not any(place.is_relative_to(root) or root.is_relative_to(place) for place in places):
         message = None
     if session.settings["ownClient"]:

@@ -51,7 +51,8 @@ def restore(command: str, options: Json, result: Json, paint: Paint) -> list[str
     if dry_run:
         lines.append(paint("faint", "Nothing was changed."))
     elif result["changed"] and result.get("previous"):
-        back = f"unturn restore {words.argument(options['path'])} --from {result['previous']}"
+        typed = options.get("path") or result["path"]  # unknown if another program asked
+        back = f"unturn restore {words.argument(typed)} --from {result['previous']}"
         lines.append(paint("faint", f"`{back}` reverses this."))
     return lines
 

@@ -19,7 +19,7 @@ from unturn.exchange.page import as_page
 from unturn.history.model import Kind, Step, Turn, TurnState
 from unturn.history.work import uncaptured
 from unturn.protocol.requests import Export, Share
-from unturn.workspace import describe, recorder
+from unturn.workspace import describe, named, recorder
 from unturn.workspace.lookup import find_session
 from unturn.workspace.privacy import Privacy
 from unturn.workspace.sessions import LONGEST_TITLE
@@ -61,9 +61,8 @@ def _gather(
     title = (session and session.title) or (turns[0].prompt if turns else "")
     masker = Masker([title, *(text for turn in turns for text in (turn.prompt, turn.reply))])
     tools = {turn.id: workspace.calls.of(turn.id) for turn in turns}
-    named = {path for calls in tools.values() for call in calls for path in call.paths}
-    named = {path for path in named if not os.path.isabs(path)}
-    privacy = Privacy(workspace, masker, named.union(*(turn.ignored for turn in turns)))
+    met = {path for calls in tools.values() for call in calls for path in named.inside(call)}
+    privacy = Privacy(workspace, masker, met.union(*(turn.ignored for turn in turns)))
     changes = {turn.id: _changes(workspace, turn) for turn in turns}
     steps = [step for listed in changes.values() for step, _ in listed]
     reasons = _reasons(workspace, steps, privacy, masker.holds_secret if exact else None)

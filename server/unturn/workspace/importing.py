@@ -1,6 +1,5 @@
 """`import`: add an exported session to the journal. No file of the project is written."""
 
-import functools
 import os
 from collections.abc import Callable, Sequence
 
@@ -10,7 +9,7 @@ from unturn.exchange import transcript as given
 from unturn.history.calls import Call, Outcome, Role
 from unturn.history.fitting import how_many_applied, with_local_modes
 from unturn.history.model import ABSENT, Author, Remark, Step, Turn, TurnState, within
-from unturn.history.selection import Mark, Piece
+from unturn.history.selection import Piece, backwards, move_marks
 from unturn.home import home
 from unturn.protocol.requests import Import
 from unturn.store.blobs import blob_id
@@ -39,7 +38,7 @@ def _add(workspace: Workspace, transcript: given.Transcript, blobs: dict[str, by
         for data in blobs.values():
             workspace.blobs.write(data)
     workspace.blobs.sync()
-    on_disk = functools.cache(workspace.view().state)
+    on_disk = workspace.view().state
     steps = with_local_modes([[c.step for c in t.changes] for t in transcript.turns], on_disk)
     entries = [*zip(transcript.turns, steps, strict=True)]
     standing = [each for turn, each in entries if turn.state != "undone"]
@@ -90,15 +89,10 @@ def _suppose_undone(workspace: Workspace, turns: Sequence[Turn], epoch: int) -> 
     journal, restores = workspace.journal, workspace.restores
     undos = [restores.add_supposed(turn.session, epoch, turn.id, workspace.now()) for turn in turns]
     for turn, undo in zip(reversed(turns), reversed(undos), strict=True):
-        pieces = []
-        for run in (work := journal.work(turn.id)):
-            step, mark = Step(run.path, run.after, run.before), Mark(run.id, run.after, run.before)
-            pieces.append(Piece(undo, turn.id, step, False, [mark]))
-            run.standing = run.before
-        journal.append(
-            (p.step for p in reversed(pieces)), Author.RESTORE, workspace.now(), restore=undo
-        )
+        deltas = backwards(work := journal.work(turn.id))
+        journal.append((d.step for d in deltas), Author.RESTORE, workspace.now(), restore=undo)
+        pieces = [Piece(undo, turn.id, d.step, False, d.marks) for d in reversed(deltas)]
         restores.add_pieces(pieces or [Piece(undo, turn.id, Step("", ABSENT, ABSENT), False, [])])
-        journal.save_standing(work)
+        journal.save_standing(move_marks(work, deltas, workspace.blobs))
         turn.state = TurnState.UNDONE
         journal.save_turn(turn)

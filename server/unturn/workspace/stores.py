@@ -25,7 +25,7 @@ def known_roots() -> Iterator[str]:
 
 
 def is_gone(root: str) -> bool:
-    """Any other trouble with reaching it is no proof."""
+    """Other trouble with reaching it is no proof. Nor, unlike for a file, is another spelling."""
     try:
         os.stat(root)
     except OSError as error:
