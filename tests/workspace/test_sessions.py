@@ -150,6 +150,17 @@ def test_dropping_writes_no_file_and_keeps_what_a_fork_shares(project):
     assert project.agent_writes({})["turn"] == 4
 
 
+def test_the_trash_outlasts_the_last_session_and_a_command_that_does_not_start(project):
+    project.write({"mine": "precious", "script": "#!/no/such/shell\n"})
+    (project / "script").chmod(0o755)
+    project.agent_writes({})
+    project.write({"mine": None})
+    project.call("drop", session="s1")
+    project.cli("run", "--", "./script", status=1)
+    project.restore("mine", path="mine")
+    assert project.tree()["mine"] == "precious"
+
+
 def test_a_session_at_work_is_not_dropped(project):
     begun, channel = client.call_and_hold("run", {}, str(project.root))
     project.call("drop", session=begun["session"], fails="busy")

@@ -71,7 +71,8 @@ def release(workspace: Workspace, request: Release, directory: str) -> Result:
         session = workspace.sessions.get(turn.session)
         if session and session.created == turn.started:
             workspace.sessions.remove(session.id, ever_used=False)
-    if not workspace.sessions.last_active():
+    # Once its sessions have been dropped, a store still has the trash and the versions.
+    if not workspace.sessions.last_active() and not workspace.journal.knows(""):
         os.unlink(marker_of(workspace.root))
     return {"ok": True}
 
