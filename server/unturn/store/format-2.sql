@@ -19,6 +19,12 @@ SELECT session, NULL,
     CAST('{"created": ' || min(started) || '}' AS BLOB)
 FROM turn GROUP BY session;
 
+-- Format 1 did not note which settings file its limits came from.
+INSERT INTO note SELECT 'own limits', CAST(json_object(
+    'keep_days', json_extract(CAST(value AS TEXT), '$.keep_days'),
+    'max_store_size', json_extract(CAST(value AS TEXT), '$.max_store_size')
+) AS BLOB) FROM note WHERE name = 'settings';
+
 -- The turns that a fork has in common with the session that they belong to.
 CREATE TABLE shared (
     session BLOB NOT NULL,

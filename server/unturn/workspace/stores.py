@@ -38,10 +38,13 @@ def note_seen(root: str) -> None:
 
 
 def has_lapsed(root: str) -> bool:
-    """Whether it has been gone for longer than `keep_days`, counted from when that was noticed."""
+    """Whether it has been gone for longer than `keep_days`, counted from when that was noticed.
+
+    Its store must be closed.
+    """
     if not (marker := store_of(root) / "gone").exists():
         marker.touch()
-    with contextlib.closing(Database(store_of(root) / "journal.sqlite", read_only=True)) as db:
+    with contextlib.closing(Database(store_of(root) / "journal.sqlite")) as db:
         days = (db.note("own limits", dict[str, int]) or {}).get("keep_days")
     if days is None:
         days = load_settings(settings_files(root)).keep_days
