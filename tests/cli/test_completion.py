@@ -1,5 +1,6 @@
 """Tab, in a real bash."""
 
+import json
 import os
 import subprocess
 
@@ -29,3 +30,8 @@ def test_commands_options_sessions_turns_and_files(project):
     assert offered("redo ") == ["1", "2", "3"]
     assert offered("export --format ") == ["json", "md"]
     assert offered("import ou") == ["out.json"]
+
+
+def test_it_takes_json_like_the_other_commands(project):
+    result = json.loads(project.cli("completion", "fish", "--json").stdout)
+    assert result == {"ok": True, "script": project.cli("completion", "fish").stdout[:-1]}

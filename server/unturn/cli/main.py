@@ -94,8 +94,7 @@ def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
     if parsed.command == "completion":
         from unturn.cli.completion import script
 
-        show([script(parsed.shell)], sys.stdout)
-        return 0
+        return {"ok": True, "script": script(parsed.shell)}
     if options.get("output") in ("-", "/dev/stdout"):
         options["output"] = None
     for key in ("output", "file"):

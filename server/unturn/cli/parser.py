@@ -57,7 +57,7 @@ def _parser(named: Sequence[str]) -> Parser:
 
 
 def _add_particulars(command: argparse.ArgumentParser, name: str) -> None:
-    if name not in ("run", "hook", "lsp", "completion"):
+    if name not in ("run", "hook", "lsp"):
         command.add_argument("--json", action="store_true", help="print one JSON object")
         stay = "wait for Enter at the end, to keep a console window open"
         command.add_argument("--pause", action="store_true", help=stay)

@@ -52,3 +52,7 @@ def _heard(agent: Json) -> str:
     if agent["lastHeard"]:
         return f"last heard {words.ago(agent['lastHeard'])}"
     return "never heard" if agent["connected"] else ""
+
+
+def completion(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
+    return [result["script"]]

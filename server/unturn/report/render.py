@@ -27,6 +27,7 @@ _RENDERERS = {
     "setup": agents.setup,
     "doctor": agents.doctor,
     "daemon": agents.daemon,
+    "completion": agents.completion,
 }
 
 
