@@ -1,5 +1,6 @@
 import os
 import shutil
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -81,3 +82,17 @@ def inner_project(own_home, root):
     workspaces = Workspaces()
     yield Project(root, in_process(workspaces))
     workspaces.close()
+
+
+@pytest.fixture
+def record_figure(record_property):
+    """Figures of the same name are added up, and shown at the end of the run."""
+    return record_property
+
+
+def pytest_terminal_summary(terminalreporter):
+    figures = Counter()
+    for report in terminalreporter.getreports("passed"):
+        figures.update(dict(report.user_properties))
+    for name, figure in sorted(figures.items()):
+        terminalreporter.write_line(f"{name}: {round(figure, 2):,}")

@@ -1,3 +1,3 @@
 """Undo and redo for what coding agents do to a project."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import errno
 import os
 import sys
 from collections.abc import Collection
@@ -21,9 +22,14 @@ def sync(paths: Collection[str]) -> None:
                 continue
             descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
             try:
-                if wholesale and ctypes.CDLL(None).syncfs(descriptor) == 0:
+                # Its error comes once and names no file, so after one each file is asked.
+                if wholesale := wholesale and ctypes.CDLL(None).syncfs(descriptor) == 0:
                     flushed.add(os.fstat(descriptor).st_dev)
                 else:
                     os.fsync(descriptor)
+            except OSError as error:
+                if error.errno != errno.EINVAL:  # some network disks cannot flush a folder
+                    error.filename = path
+                    raise
             finally:
                 os.close(descriptor)

@@ -1,5 +1,7 @@
 """The one exception that users get to see."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 Result = dict[str, Any]
@@ -28,3 +30,13 @@ def no_such_folder(path: str, *, exists: bool) -> Failure:
 def io_failure(error: OSError) -> Failure:
     where = f"{error.filename}: " if error.filename else ""
     return Failure("io", f"{where}{error.strerror or error}.")
+
+
+@contextlib.contextmanager
+def about(path: object) -> Iterator[None]:
+    """An error in writing to an open file does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise

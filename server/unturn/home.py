@@ -1,7 +1,10 @@
 """Where unturn keeps its stores, its log and the daemon's address."""
 
 import os
+import stat
 import sys
+
+_FOLDERS = ("daemon", "stores", "sessions", "editors", "missed", "heard")
 
 
 def home() -> str:
@@ -22,9 +25,24 @@ def daemon_file(name: str) -> str:
 
 
 def make_folder(name: str) -> str:
-    for folder in (home(), os.path.join(home(), name)):
+    """One of our folders. If it was there already, it is made private, or refused."""
+    for folder, too_open in ((home(), 0o022), (os.path.join(home(), name), 0o077)):
         os.makedirs(folder, 0o700, exist_ok=True)
+        if sys.platform != "win32":
+            status = os.stat(folder)
+            if status.st_uid != os.geteuid() or status.st_mode & stat.S_ISVTX:
+                cause = "This folder is not yours alone. Set UNTURN_HOME to one that is"
+                raise PermissionError(0, cause, folder)
+            if status.st_mode & too_open:
+                os.chmod(folder, stat.S_IMODE(status.st_mode) & ~too_open)
     return folder
+
+
+def secure_folders() -> None:
+    """Before anything in them is believed."""
+    for name in _FOLDERS:
+        if name == "daemon" or os.path.lexists(os.path.join(home(), name)):
+            make_folder(name)
 
 
 def write_private(folder: str, name: str, text: str) -> None:
@@ -32,6 +50,11 @@ def write_private(folder: str, name: str, text: str) -> None:
     import tempfile
 
     place = make_folder(folder)
-    with tempfile.NamedTemporaryFile("w", dir=place, prefix=".", delete=False) as file:
-        file.write(text)
-    os.replace(file.name, os.path.join(place, name))
+    descriptor, draft = tempfile.mkstemp(dir=place, prefix=".")
+    try:
+        with open(descriptor, "w") as file:
+            file.write(text)
+        os.replace(draft, os.path.join(place, name))
+    except OSError:
+        os.unlink(draft)
+        raise

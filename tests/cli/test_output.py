@@ -172,7 +172,7 @@ def test_a_terminal_gets_colour_and_no_foreign_control_character(project, monkey
 
 def test_long_work_shows_a_progress_bar_on_a_terminal(lone_project, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
-    sandbox.start_daemon(code="import unturn.daemon.server as s; s._SILENT_SECONDS = 0")
+    sandbox.start_daemon(code="import unturn.daemon.progress as p; p._SILENT_SECONDS = 0")
     lone_project.agent_writes({"a": "1"})
     with lone_project.touching_only("a"):
         assert re.search("Checking.*━.*0/1.*Undid", Terminal(lone_project, "undo").finish(), re.S)

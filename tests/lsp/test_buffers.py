@@ -238,7 +238,7 @@ async def test_several_folders(stranger, project, tmp_path):
 
 
 async def test_long_work_reports_progress(lone_project, stranger):
-    start_daemon(code="from unturn.daemon import server; server._SILENT_SECONDS = 0")
+    start_daemon(code="from unturn.daemon import progress; progress._SILENT_SECONDS = 0")
     lone_project.write({"a": "a"})
     await greet(stranger, lone_project.root)
 

@@ -9,6 +9,7 @@ import zlib
 from tests.support import trees
 from tests.support.sandbox import UNTURN, git
 from unturn.daemon.decode import decode
+from unturn.daemon.failures import as_failure
 from unturn.errors import Failure
 from unturn.protocol import client
 from unturn.store.blobs import blob_id
@@ -27,8 +28,8 @@ def in_process(workspaces):
     def call(command, options, directory):
         try:
             result = workspaces.execute(decode(command, options), directory)
-        except Failure as failure:
-            result = failure.result()
+        except (Failure, OSError) as error:
+            result = as_failure(error, command).result()
         return json.loads(json.dumps(result))
 
     return call

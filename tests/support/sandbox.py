@@ -4,12 +4,16 @@ import ctypes
 import os
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
 from unturn.protocol import client
 
 UNTURN = str(Path(sys.executable).with_name("unturn"))
+if sys.platform == "win32":
+    UNTURN = str(Path(sysconfig.get_path("scripts"), "unturn.exe"))
+SOAK = os.environ.get("HYPOTHESIS_PROFILE") == "soak"
 
 
 def environment(home):
@@ -55,7 +59,7 @@ def start_daemon(*arguments, code=None):
     launch = f"{code or ''}\nimport unturn.daemon.__main__"
     process = subprocess.Popen(
         [sys.executable, "-X", "utf8", "-c", launch, *arguments],
-        preexec_fn=_obey_permissions,  # noqa: PLW1509
+        preexec_fn=None if sys.platform == "win32" else _obey_permissions,  # noqa: PLW1509
     )
     wait_until(lambda: client.daemon_status()["pid"] == process.pid)
     return process

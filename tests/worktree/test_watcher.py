@@ -10,8 +10,9 @@ from watchdog import events
 
 from tests.support.project import reasons, statuses
 from tests.support.sandbox import wait_until
-from unturn.worktree import survey, tracker, watcher
+from unturn.worktree import tracker, watcher
 from unturn.worktree.files import is_own_name
+from unturn.worktree.survey import Survey
 from unturn.worktree.watcher import Watcher
 
 
@@ -42,12 +43,12 @@ def check_turn_is_undone(project):
 
 def test_the_end_of_a_turn_looks_at_the_changed_paths_alone(project, monkeypatch):
     listed = []
-    stamps = survey._stamps
+    stamps = Survey._stamps
     with project.turn() as ended:
-        monkeypatch.setattr(survey, "_stamps", lambda path: listed.append(path) or stamps(path))
+        monkeypatch.setattr(Survey, "_stamps", lambda s, at: listed.append(at) or stamps(s, at))
         project.write({"d/e/f": "2", "new/x": "2"})
     assert statuses(ended) == {"d/e/f": "modified", "new/x": "added"}
-    assert listed == [str(project / "new")]
+    assert listed == ["new"]
 
 
 def test_a_watcher_that_delivers_nothing(project, monkeypatch):

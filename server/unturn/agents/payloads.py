@@ -107,8 +107,8 @@ def _add_call(event: Event, data: Json, here: str) -> None:
         event.role = "shell"
     if event.role == "shell":
         flags = ("run_in_background", "is_background", "isBackground", "background")
-        unquoted = _QUOTED.sub("", command)
-        detached = re.search(r"(?<![&|<>])&(?![&>])(?!.*\bwait\b)", unquoted, re.DOTALL)
+        unawaited = re.split(r"\bwait\b", _QUOTED.sub("", command))[-1]
+        detached = re.search(r"(?<![&|<>])&(?![&>])", unawaited)
         event.command = command
         event.background = _get(arguments, bool, *flags) or bool(detached)
 

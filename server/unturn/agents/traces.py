@@ -25,7 +25,7 @@ def last_heard(agent: str) -> tuple[float | None, str]:
     path = Path(home(), "heard", agent)
     try:
         return path.stat().st_mtime, json.loads(path.read_bytes())
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):
         return None, ""
 
 

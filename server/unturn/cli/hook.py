@@ -59,7 +59,17 @@ def relay(agent: str, directory: str, payload: bytes | None) -> bytes:
 
 
 def _read() -> bytes:
-    return sys.stdin.buffer.read()
+    """Past the limit the rest is read too, lest the agent's write fail, but it is not kept."""
+    parts, size = [], 0
+    while part := sys.stdin.buffer.read(1 << 16):
+        parts.append(part)
+        if (size := size + len(part)) > LARGEST_PAYLOAD:
+            parts.clear()
+    if size > LARGEST_PAYLOAD:
+        from unturn.errors import Failure
+
+        raise Failure("too-large", f"An event can have {LARGEST_PAYLOAD >> 20} MiB at most.")
+    return b"".join(parts)
 
 
 def _deliver(request: bytes) -> "Channel":

@@ -13,7 +13,7 @@ from unturn.protocol.requests import COMMANDS, Run
 _REQUESTS = {Run.name: Run} | COMMANDS
 _SERVICES = {
     "setup": "Connect an agent, so that each of its prompts is a turn, or an editor.",
-    "doctor": "Show which agents are connected, and when each was last heard.",
+    "doctor": "Check and repair the store, and show which agents are connected.",
     "hook": "Take one event from an agent. `setup` makes the agent call this.",
     "daemon": "Start or stop the daemon, or see whether it runs.",
     "completion": "Print the script that makes a shell complete commands, options and sessions.",

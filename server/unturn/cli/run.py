@@ -46,6 +46,8 @@ def run(
             send(hold, {})
         return result
 
+    for note in render("begin", {}, begun, paint_for(sys.stderr))[1:]:
+        show([f"unturn: {note}"], sys.stderr)
     os.environ[INSIDE_RUN] = begun["session"]
     try:
         with _splitting(begun, gap) if gap else contextlib.nullcontext():

@@ -15,6 +15,8 @@ def as_failure(error: Exception, doing: str) -> Failure:
         return error
     if isinstance(error, OSError):
         return io_failure(error)
+    if isinstance(error, MemoryError):
+        return Failure("no-memory", f"There is not enough memory for this {doing}.")
     log.error("%s failed", doing, exc_info=error)
     if isinstance(error, sqlite3.Error):
         return Failure("store", f"Cannot use the journal: {error}.")

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from concurrent.futures import Future
 
 from unturn.agents import answers, payloads, traces, typed
 from unturn.agents.table import AGENTS
@@ -26,7 +27,7 @@ class Hooks:
         self._workspaces = workspaces
         self._replaying = threading.Lock()
         self._typing = threading.Lock()
-        self._typed: dict[str, tuple[Event, Answer]] = {}
+        self._typed: dict[str, tuple[Event, Future[str]]] = {}
 
     def answer(self, message: bytes) -> bytes:
         """What the hook is to print."""
@@ -74,11 +75,13 @@ class Hooks:
     def _obey_once(self, event: Event) -> Answer:
         with self._typing:
             self._typed = {s: t for s, t in self._typed.items() if event.time - t[0].time < _ECHO}
-            last, answer = self._typed.get(event.session, (None, Answer()))
-            if not (last and _identity(last) == _identity(event) and any(_identity(event)[1:])):
-                answer = Answer(message=self._obey(event), blocks=True)
-                self._typed[event.session] = event, answer
-            return answer
+            last, outcome = self._typed.get(event.session, (None, Future()))
+            echo = last and _identity(last) == _identity(event) and any(_identity(event)[1:])
+            if not echo:
+                self._typed[event.session] = event, (outcome := Future())
+        if not echo:
+            outcome.set_result(self._obey(event))
+        return Answer(message=outcome.result(), blocks=True)
 
     def _obey(self, event: Event) -> str:
         command = ""

@@ -5,19 +5,18 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from multiprocessing.connection import Listener
 from pathlib import Path
 
 from unturn import __version__
 from unturn.home import daemon_file
 from unturn.protocol.channel import Address, read_address
-from unturn.protocol.listening import listen
+from unturn.protocol.listening import PrivateSocket
 from unturn.protocol.wire import shortcut
 
 
 class Door:
-    def __init__(self, listener: Listener, address: Address) -> None:
-        self.accept = listener.accept
+    def __init__(self, listener: PrivateSocket, address: Address) -> None:
+        self.accept, self.first_message = listener.accept, listener.first_message
         self._address = address
 
     def reachable(self) -> bool:
@@ -30,8 +29,8 @@ class Door:
 def listening() -> Iterator[Door]:
     """Call this only while holding the daemon's lock."""
     with contextlib.ExitStack() as stack:
-        listener = listen(daemon_file("socket"), stack)
-        address = Address(path := str(listener.address), os.getpid(), __version__)
+        listener = PrivateSocket(daemon_file("socket"), stack)
+        address = Address(path := listener.address, os.getpid(), __version__)
         door = Door(listener, address)
         Path(shortcut()).write_bytes(os.fsencode(path))
         Path(daemon_file("address")).write_text(json.dumps(address._asdict()))

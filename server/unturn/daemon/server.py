@@ -15,9 +15,10 @@ import filelock
 from unturn.daemon.decode import decode
 from unturn.daemon.failures import as_failure
 from unturn.daemon.listener import Door, listening
+from unturn.daemon.progress import Progress
 from unturn.errors import Failure, Result
-from unturn.home import daemon_file, make_folder
-from unturn.protocol.channel import Channel, Message, send
+from unturn.home import daemon_file, secure_folders
+from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, encode, send
 from unturn.protocol.requests import Release, Request, Run
 from unturn.protocol.wire import HOOK, LARGEST_PAYLOAD
 
@@ -29,15 +30,15 @@ _QUIET_SECONDS = 0.03
 """Background work starts this long after a command, so that it does not slow the answer."""
 _ROUND_SECONDS = 2.0
 _TIDY_SECONDS = 20.0
-_SILENT_SECONDS = 0.4
-"""Work that is quicker than this reports no progress."""
+_LAST_WORDS_SECONDS = 3.0
+"""How long a daemon that is stopping waits for clients to read their answers."""
 
 log = logging.getLogger(__name__)
 
 
 def serve(idle: float) -> None:
     """Returns when stopped or long idle, or at once if another daemon is running."""
-    make_folder("daemon")
+    secure_folders()
     with contextlib.suppress(filelock.Timeout), filelock.FileLock(daemon_file("lock"), timeout=0):
         # Imported only by the daemon that got the lock: many may have been started at once.
         from unturn.daemon.hooks import Hooks
@@ -57,6 +58,7 @@ class _Server:
         self._idle = idle
         self._state = threading.Condition()
         self._working = 0
+        self._answering = 0
         self._runs = 0
         self._last_request = time.monotonic()
         self._stopping = False
@@ -77,6 +79,7 @@ class _Server:
             self._workspaces.close_unused(self._idle)
         with self._state:
             self._state.wait_for(lambda: not self._working)
+            self._state.wait_for(lambda: not self._answering, _LAST_WORDS_SECONDS)
         for root in self._workspaces.unsettled():
             self._settle(root)
         self._workspaces.close()
@@ -116,98 +119,101 @@ class _Server:
     def _accept(self) -> None:
         while not self._stopping:
             try:
-                connection = self._door.accept()
-            except OSError:
-                time.sleep(0.1)  # out of descriptors, most likely
-            else:
-                threading.Thread(target=self._talk, args=[connection], daemon=True).start()
+                talk = threading.Thread(target=self._talk, args=[self._door.accept()], daemon=True)
+                talk.start()
+            except (OSError, RuntimeError):
+                time.sleep(0.1)  # out of descriptors or threads; its client tries again
 
     def _talk(self, connection: Any) -> None:
-        with connection, contextlib.suppress(EOFError, OSError, ValueError, RecursionError):
-            data = connection.recv_bytes(LARGEST_PAYLOAD)
+        nonsense = ValueError, RecursionError, MemoryError
+        with connection, contextlib.suppress(EOFError, OSError, *nonsense):
+            data = self._door.first_message(connection, LARGEST_PAYLOAD)
             if data.startswith(HOOK):
-                self._serve(connection, lambda: connection.send_bytes(self._hooks.answer(data)))
+                self._serve(connection, lambda: self._hooks.answer(data))
                 return
-            if not isinstance(message := json.loads(data), dict):
+            if len(data) > LARGEST_REQUEST or not isinstance(message := json.loads(data), dict):
                 return
             if message.get("command") == "stop":
                 send(connection, {})
                 self._stop()
                 threading.Event().wait()  # the connection closes when the process has gone
             result: Result = {}
+            progress = Progress(connection if message.get("progress") else None)
 
-            def respond() -> None:
-                result.update(self._answer(message, connection))
-                send(connection, {"result": result})
+            def respond() -> bytes:
+                result.update(self._answer(message, progress))
+                return encode({"result": result})
 
             try:
-                self._serve(connection, respond)
+                self._serve(connection, respond, progress)
             finally:
                 if message.get("command") == Run.name and result.get("ok"):
                     self._hold(connection, result)
 
-    def _serve(self, connection: Channel, respond: Callable[[], None]) -> None:
+    def _serve(
+        self, connection: Channel, respond: Callable[[], bytes], progress: Progress | None = None
+    ) -> None:
         """Acknowledge, then act. A client that has given up by then is not acted for."""
-        if self._enter():
+        if not self._enter():
+            return
+        try:
             try:
                 send(connection, {})
                 self._hooks.replay_missed()
-                respond()
+                answer = respond()
             finally:
                 self._leave()
+            # From here on, a client that does not read holds up only this thread.
+            if progress:
+                progress.finish()
+            connection.send_bytes(answer)
+        finally:
+            self._answered()
 
     def _enter(self) -> bool:
         with self._state:
             self._working += not self._stopping
+            self._answering += not self._stopping
             return not self._stopping
+
+    def _answered(self) -> None:
+        with self._state:
+            self._answering -= 1
+            self._state.notify()
 
     def _leave(self) -> None:
         with self._state:
             self._working -= 1
             self._last_request = time.monotonic()
-            self._state.notify()
+            if self._stopping:
+                self._state.notify()
 
-    def _hold(self, connection: Channel, begun: Result) -> None:
+    def _hold(self, connection: Any, begun: Result) -> None:
         """A `run` keeps its connection open. If it is killed, its turn ends here."""
         with self._state:
             self._runs += 1
         with contextlib.suppress(EOFError, OSError):
+            connection.poll(None)
             connection.recv_bytes()  # it says goodbye after ending the turn itself
             begun = {}
         with self._state:
             self._runs -= 1
         if begun and self._enter():
-            self._execute(Release(turn=begun["turn"]), begun["workspace"], _Progress(None))
+            self._execute(Release(turn=begun["turn"]), begun["workspace"], Progress(None))
             self._leave()
+            self._answered()
 
-    def _answer(self, message: Message, connection: Channel) -> Result:
+    def _answer(self, message: Message, progress: Progress) -> Result:
         if message.get("command") == "ping":
             return {"ok": True}
         try:
             request = decode(message.get("command"), message.get("options"))
         except Failure as failure:
             return failure.result()
-        progress = _Progress(connection if message.get("progress") else None)
         return self._execute(request, str(message.get("directory")), progress)
 
-    def _execute(self, request: Request, directory: str, progress: "_Progress") -> Result:
+    def _execute(self, request: Request, directory: str, progress: Progress) -> Result:
         try:
             return self._workspaces.execute(request, directory, progress)
         except Exception as error:
             return as_failure(error, request.name).result()
-
-
-class _Progress:
-    """Tells a client how long work is going."""
-
-    def __init__(self, connection: Channel | None) -> None:
-        self._connection = connection
-        self._next = time.monotonic() + _SILENT_SECONDS
-
-    def __call__(self, doing: str, done: int, total: int | None) -> None:
-        if self._connection and time.monotonic() >= self._next:
-            self._next = time.monotonic() + 0.1
-            try:
-                send(self._connection, {"doing": doing, "done": done, "total": total})
-            except OSError:
-                self._connection = None  # the work goes on without its audience

@@ -6,12 +6,11 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable
-from multiprocessing.connection import Listener
 
 from unturn.home import make_folder
 from unturn.protocol.channel import Message, send
 from unturn.protocol.editors import Buffer, Editor, place_for
-from unturn.protocol.listening import listen
+from unturn.protocol.listening import PrivateSocket
 
 
 class Buffers:
@@ -29,8 +28,9 @@ class Buffers:
     ) -> None:
         """`on_news` is called on another thread."""
         make_folder("editors")
-        listener = cleanup.enter_context(listen(place_for(os.getpid()), cleanup))
-        self._editor = Editor(os.getpid(), time.time(), str(listener.address), name, {})
+        listener = PrivateSocket(place_for(os.getpid()), cleanup)
+        cleanup.callback(listener.close)
+        self._editor = Editor(os.getpid(), time.time(), listener.address, name, {})
         cleanup.callback(lambda: os.unlink(f"{place_for(os.getpid())}.json"))
         self._editor.register()
         threading.Thread(target=self._serve, args=[listener, on_news], daemon=True).start()
@@ -63,14 +63,14 @@ class Buffers:
             (editor := self._editor._replace(buffers=buffers)).register()
             self._editor = editor
 
-    def _serve(self, listener: Listener, on_news: Callable[[Message], None]) -> None:
+    def _serve(self, listener: PrivateSocket, on_news: Callable[[Message], None]) -> None:
         while True:
             try:
                 connection = listener.accept()
             except OSError:
                 return
             with connection, contextlib.suppress(EOFError, OSError, ValueError):
-                message = json.loads(connection.recv_bytes())
+                message = json.loads(listener.first_message(connection))
                 send(connection, {})
                 texts = self.texts.copy()
                 send(connection, {p: texts[p] for p in message.get("texts", ()) if p in texts})

@@ -7,13 +7,22 @@ from collections.abc import Callable
 
 from unturn import __version__
 from unturn.errors import Failure, Result, io_failure
-from unturn.home import daemon_file, home, make_folder
-from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, encode, read_address, receive
-from unturn.protocol.wire import offer
+from unturn.home import daemon_file, home, secure_folders
+from unturn.protocol.channel import (
+    LARGEST_REQUEST,
+    Address,
+    Channel,
+    Message,
+    encode,
+    read_address,
+    receive,
+)
+from unturn.protocol.wire import FAILED_START, offer
 
 OnProgress = Callable[[Message], None]
 
 _START_SECONDS = 60
+_LONGEST_LOG = 1 << 20
 
 
 def call(
@@ -61,9 +70,9 @@ def daemon_status() -> Result:
     return {"ok": True, "running": False, "pid": None}
 
 
-def stop_daemon() -> Result:
+def stop_daemon(address: Address | None = None) -> Result:
     """Returns once it has finished what it was doing, and is gone."""
-    address = read_address()
+    address = address or read_address()
     if address and (channel := offer(address.socket, encode({"command": "stop"}))):
         try:
             receive(channel)
@@ -80,10 +89,13 @@ def deliver(request: bytes, limit: int = LARGEST_REQUEST) -> Channel:
     while time.monotonic() < deadline:
         address = read_address()
         if address and _release(address.version) < _release(__version__):
-            stop_daemon()
+            stop_daemon(address)
         elif address and (channel := offer(address.socket, request)):
             return channel
         status = exit_status() if exit_status else 0
+        if status and status > FAILED_START and status < 256:
+            cause = os.strerror(status - FAILED_START)
+            raise Failure("daemon", f"The daemon does not start in {home()}: {cause}.")
         if status:
             break
         if status == 0:
@@ -106,9 +118,11 @@ def _spawn() -> Callable[[], int | None]:
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    make_folder("daemon")
+    secure_folders()
     log = os.open(daemon_file("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
+        if os.fstat(log).st_size > _LONGEST_LOG:
+            os.ftruncate(log, 0)
         process = subprocess.Popen(
             [sys.executable, "-X", "utf8", "-P", "-m", "unturn.daemon"],
             stdin=subprocess.DEVNULL,

@@ -260,9 +260,13 @@ class Activity(Request):
     """Say when the workspace last had an active session."""
 
 
+class Check(Request):
+    """Read the whole store, and repair what can be."""
+
+
 INTERNAL: dict[str, type[Request]] = {
     request.name: request
-    for request in (Run, Pulse, Release, Editing, Saved, Glance, Sides, Activity)
+    for request in (Run, Pulse, Release, Editing, Saved, Glance, Sides, Activity, Check)
 }
 COMMANDS: dict[str, type[Request]] = {
     request.name: request

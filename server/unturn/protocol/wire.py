@@ -15,6 +15,8 @@ HOOK = b"hook\0"
 """Starts a hook's message, which is not JSON. NULs end the agent's name, the time, the directory
 and the session of an enclosing `run`; the agent's payload follows as it came."""
 LARGEST_PAYLOAD = 256 << 20
+FAILED_START = 100
+"""A daemon that cannot start exits with this plus the system's error number."""
 INSIDE_RUN = "UNTURN_RUN"
 """The variable in which `run` tells the hooks below it its session."""
 
@@ -36,15 +38,20 @@ def offer(socket: str, request: bytes) -> "Channel | None":
     return channel
 
 
-def _connect(socket: str) -> "Channel | None":
+def _connect(address: str) -> "Channel | None":
+    """The address may be stale, and somebody else's by now."""
     try:
         if sys.platform == "win32":
             from multiprocessing.connection import Client
 
-            return Client(socket)
-        # The address may be stale, and its folder somebody else's by now.
-        return _Socket(socket) if os.stat(socket).st_uid == os.geteuid() else None
-    except (FileNotFoundError, ConnectionError):
+            name, *words = address.split("|")
+            pipe = Client(name)
+            if words:
+                pipe.send_bytes(words[0].encode())
+            return pipe if not words or pipe.recv_bytes() == words[1].encode() else None
+        owners = {os.lstat(os.path.dirname(address)).st_uid, os.stat(address).st_uid}
+        return _Socket(address) if owners == {os.geteuid()} else None
+    except (FileNotFoundError, PermissionError, ConnectionError, EOFError, ValueError):
         return None
 
 

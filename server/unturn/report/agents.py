@@ -37,6 +37,9 @@ def doctor(command: str, options: Json, result: Json, paint: Paint) -> list[str]
     ]
     problems = [f"{agent['name']}: {each}" for agent in agents for each in agent["problems"]]
     lines = [daemon(command, options, result["daemon"], paint)[0], *words.table(rows, paint)]
+    if result["store"] and not result["problems"] and not result["repaired"]:
+        lines.append(f"The store {plain(result['store'])} is sound.")
+    lines += [f"{paint('good', 'Repaired:')} {plain(each)}" for each in result["repaired"]]
     lines += [paint("notable", plain(each)) for each in (*result["problems"], *problems)]
     if not any(agent["connected"] for agent in agents):
         lines.append("`unturn setup AGENT` connects one.")

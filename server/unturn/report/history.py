@@ -16,7 +16,8 @@ _STYLES = {
 
 
 def begin(command: str, options: Json, result: Json, paint: Paint) -> list[str]:
-    return [f"Began turn {result['turn']} (session {plain(result['session'])})."]
+    began = f"Began turn {result['turn']} (session {plain(result['session'])})."
+    return [began, *(paint("notable", plain(each)) for each in result.get("repaired", ()))]
 
 
 def end(command: str, options: Json, result: Json, paint: Paint) -> list[str]:

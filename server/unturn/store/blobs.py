@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import sys
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -12,13 +13,14 @@ import pygit2
 from pygit2.enums import ObjectType
 
 from unturn import durable
-from unturn.errors import Failure
-from unturn.store.packs import PackWriter, indexes, link_packs
+from unturn.errors import Failure, about
+from unturn.store.packs import PackWriter, indexes, link_packs, remove, room
 
 # Past either limit a batch goes into a pack: one file to sync, and written without the GIL.
 _MOST_LOOSE = 128
 _LARGEST_LOOSE = 4 << 20
 _CACHE_BYTES = 32 << 20
+_MOST_NEW_SEALS = 1000
 _PARTS = (".idx", ".pack")
 _UNREADABLE = (KeyError, OSError, ValueError, pygit2.GitError)
 
@@ -69,21 +71,33 @@ class Blobs:
         self._synced: set[str] = set()
         self._cache: dict[str, bytes] = {}
         self._cached_bytes = 0
+        self._seals: dict[str, object] = {}
+        """How each loose blob looked from outside when it was last known to be sound."""
+        self._most_seals = _MOST_NEW_SEALS
+        self.lost: set[str] = set()
+        """Those that were asked for in vain."""
 
     def link(self, objects: str, worth: int) -> None:
         """Use the packs of a repository's object folder, so that their blobs take no space."""
         link_packs(Path(objects, "pack"), self.linked_packs, worth)
         self._packs[0].refresh()
 
+    def borrows(self) -> bool:
+        return bool(indexes(self.linked_packs))
+
+    def room(self) -> int:
+        return room(self._objects)
+
     @contextlib.contextmanager
     def batch(self) -> Iterator[None]:
         """Writes in here may come from several threads, and can be read once it ends."""
         self._loose_allowance = _MOST_LOOSE
         try:
-            yield
-            if self._pack:
-                self._pack.finish()
-                self._packs[1].refresh()
+            with about(self.own_packs):
+                yield
+                if self._pack:
+                    self._pack.finish()
+                    self._packs[1].refresh()
         finally:
             if self._pack:
                 self._pack.abandon()
@@ -91,7 +105,7 @@ class Blobs:
 
     def write(self, data: bytes) -> str:
         key = blob_id(data)
-        if self._packs[0].exists(key) or self._packs[1].exists(key) or self._loose.exists(key):
+        if self.has(key):
             return key
         with self._lock:
             if self._loose_allowance is not None:
@@ -104,10 +118,33 @@ class Blobs:
             self._write_loose(key, data)
         return key
 
+    def has(self, key: str) -> bool:
+        """A pack's word is taken for it. A loose blob is read: a power cut can leave it empty."""
+        try:
+            if self._packs[0].exists(key) or self._packs[1].exists(key):
+                return True
+        except _UNREADABLE:
+            pass
+        return os.path.exists(self._loose_path(key)) and self.intact(key)
+
+    def sealed(self) -> bool:
+        """Whether each loose blob that has been written or read lately still looks the same."""
+        seals = self._seals.items()
+        return len(seals) <= self._most_seals and all(self._seal(k) == seal for k, seal in seals)
+
+    @contextlib.contextmanager
+    def resealing(self) -> Iterator[None]:
+        """From here on, only the blobs that this block looks at are watched, and new ones."""
+        self._seals.clear()
+        self.forget()
+        yield
+        self._most_seals = len(self._seals) + _MOST_NEW_SEALS
+
     def read(self, key: str) -> bytes:
         data = self._cache.get(key)
         if data is None and (data := self._read_back(key)) is None:
-            raise Failure("damaged", f"The store has lost the content {key[:12]}.", blob=key)
+            message = f"The store has lost the content {key[:12]}."
+            raise Failure("damaged", message, "`unturn doctor` may find it.", blob=key)
         return data
 
     def size(self, key: str) -> int | None:
@@ -122,9 +159,7 @@ class Blobs:
 
     def repair(self, data: bytes) -> None:
         """Store `data` again, in place of a damaged copy."""
-        key = blob_id(data)
-        Path(self._loose_path(key)).unlink(missing_ok=True)
-        self._write_loose(key, data)
+        self._write_loose(blob_id(data), data)
 
     def sync(self, also: Iterable[str] = ()) -> None:
         """Make all writes durable, and `also` these, which an earlier daemon may have written."""
@@ -164,15 +199,20 @@ class Blobs:
                 file.replace(self.own_packs / file.name)
             durable.sync([str(self.own_packs)])
             for key in loose:
-                os.unlink(self._loose_path(key))
+                self._seals.pop(key, None)
+                remove(Path(self._loose_path(key)))
             for index in {*packs} - {self.own_packs / index.name for index in new}:
                 for end in _PARTS:
-                    index.with_suffix(end).unlink()
+                    remove(index.with_suffix(end))
             for folder in self._objects.glob("??"):
                 with contextlib.suppress(OSError):
                     folder.rmdir()
         finally:
             self._packs = self._open_packs()
+
+    def close(self) -> None:
+        """Windows deletes no pack that is open."""
+        self._packs = []
 
     def forget(self) -> None:
         """Drop what was read, so that the next command sees what the store really holds."""
@@ -190,17 +230,31 @@ class Blobs:
                     self.forget()
                 self._cache[key] = data
                 self._cached_bytes += len(data)
+                if backend is self._loose:
+                    self._seals[key] = self._seal(key)
                 return data
+        self.lost.add(key)
+        return None
+
+    def _seal(self, key: str) -> object:
+        with contextlib.suppress(FileNotFoundError):
+            status = os.stat(self._loose_path(key))
+            return status.st_size, status.st_mtime_ns
         return None
 
     def _write_loose(self, key: str, data: bytes) -> None:
+        if os.path.exists(path := self._loose_path(key)):
+            remove(Path(path))  # libgit2 would leave a damaged one as it is
         try:
             self._writer.write(ObjectType.BLOB, data)
         except (pygit2.GitError, OSError, KeyError) as error:
             raise Failure("io", f"Cannot write to the store {self._objects}: {error}") from error
+        if sys.platform == "win32":
+            os.chmod(path, 0o600)  # or else it cannot be flushed
         self._unsynced.add(key)
+        self._seals[key] = self._seal(key)
         if self._loose_bytes is not None:
-            self._loose_bytes += os.path.getsize(self._loose_path(key))
+            self._loose_bytes += os.path.getsize(path)
 
     def _loose_path(self, key: str) -> str:
         return os.path.join(self._objects, key[:2], key[2:])

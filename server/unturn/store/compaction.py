@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pygit2
 
-from unturn.errors import Failure
+from unturn.errors import Failure, about
 from unturn.store.blobs import Blobs, read_checked
 from unturn.store.deltas import delta
-from unturn.store.packs import TIGHT, PackWriter, entry_sizes, held, indexes
+from unturn.store.packs import TIGHT, PackWriter, entry_sizes, held, indexes, remove
 from unturn.text.lines import is_binary
 
 _LONGEST_CHAIN = 50
@@ -94,9 +94,10 @@ class Compaction:
         reader, pack = Blobs(self._staging.parent), PackWriter(folder, tight=True)
         added: dict[str, None] = {}
         try:
-            for versions in lineages:
-                _add(pack, reader, [k for k in versions if k in keys and k not in added], added)
-            pack.finish()
+            with about(folder):
+                for versions in lineages:
+                    _add(pack, reader, [k for k in versions if k in keys and k not in added], added)
+                pack.finish()
         finally:
             pack.abandon()
         written = pygit2.OdbBackendPack(str(self._staging))
@@ -124,9 +125,11 @@ def _add(pack: PackWriter, reader: Blobs, versions: Sequence[str], added: dict[s
 
 
 def _clear_remains(blobs: Blobs) -> None:
-    """What a crash left of a pack that was being written or deleted."""
+    """What a crash left of a pack or a blob that was being written or deleted."""
     for folder in (blobs.own_packs, blobs.linked_packs):
         whole = {index.stem for index in indexes(folder)}
         for file in folder.iterdir():
             if file.stem not in whole:
-                file.unlink()
+                remove(file)
+    for file in blobs.own_packs.parent.glob("tmp_*"):
+        remove(file)

@@ -15,6 +15,7 @@ from unturn.history.model import State
 
 FORMAT = 2
 """Each format is the one before it, plus its `format-N.sql`."""
+JOURNAL = "journal.sqlite"
 
 T = TypeVar("T")
 
@@ -40,25 +41,34 @@ def unpack(data: bytes, shape: type[T]) -> T:
 
 
 class Database:
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
-        """A `read_only` one works beside the workspace's writer."""
+    def __init__(self, path: Path, *, read_only: bool = False, founded: bool = False) -> None:
+        """A `read_only` one works beside the workspace's writer. A `founded` one must be there."""
         self.read_only = read_only
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         self.execute = self._db.execute
         self.executemany = self._db.executemany
+        try:
+            self._prepare(path, founded)
+        except Exception:
+            self.close()
+            raise
+
+    def _prepare(self, path: Path, founded: bool) -> None:
         version = self.value("PRAGMA user_version")
         if version > FORMAT:
-            self.close()
             raise Failure(
                 "newer-store",
                 f"The store {path.parent} has format {version}; this unturn reads {FORMAT}.",
                 "Upgrade unturn.",
             )
-        if read_only:
+        if version < 0 or (founded and not version):
+            raise sqlite3.DatabaseError("it is missing or empty")
+        if self.read_only:
             self.execute("PRAGMA query_only = ON")
             return
         self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA synchronous = NORMAL")
+        self.execute("PRAGMA fullfsync = ON")  # on macOS, fsync stops at the drive's cache
         for step in range(version + 1, FORMAT + 1):
             schema = resources.files("unturn.store").joinpath(f"format-{step}.sql").read_text()
             self._db.executescript(f"BEGIN; {schema} PRAGMA user_version = {step}; COMMIT;")
@@ -86,6 +96,11 @@ class Database:
 
     def sync(self) -> None:
         self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def check(self) -> None:
+        """Raise if its pages do not hold together."""
+        if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+            raise sqlite3.DatabaseError(verdict)
 
     def revision(self) -> int:
         """Grows with every row that is written."""

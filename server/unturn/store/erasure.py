@@ -19,7 +19,7 @@ _ROW_BYTES = 250
 class Lapse(NamedTuple):
     time: int
     reason: str
-    """`drop`, or the name of a setting."""
+    """`drop`, `damage`, or the name of a setting."""
     turns: list[int]
 
 
@@ -76,9 +76,8 @@ class Erasure:
         return reason
 
     def current_blobs(self) -> Iterator[tuple[bytes, str]]:
-        return self._db.execute(
-            f"SELECT path, {_key('state')} AS key FROM manifest WHERE key != ''"
-        )
+        query = f"SELECT path, {_key('state')} AS key FROM manifest WHERE key != ''"
+        return (row for row in self._db.execute(query) if _is_blob(row[1]))
 
     def repositories(self) -> list[str]:
         """The folders that held a `.git` when they were last seen."""
@@ -93,6 +92,14 @@ class Erasure:
         for path, _, _, keys in self._references():
             versions[path].update(dict.fromkeys(keys))
         return [[*filter(_is_blob, versions[path])] for path in sorted(versions)]
+
+    def uses(self, keys: Collection[str]) -> dict[str, set[int]]:
+        """The paths that had these blobs, each with the turns that need one."""
+        found: dict[str, set[int]] = {}
+        for path, turn, _, named in self._references():
+            if any(key in keys for key in named):
+                found.setdefault(unpack_text(path), set()).update([turn] if turn else [])
+        return found
 
     def holders(self) -> list[Holder]:
         """An open turn is not among them."""

@@ -108,7 +108,7 @@ class Journal:
         if session is not None:
             return self._of_session(session, condition, values)
         query = f"SELECT * FROM turn WHERE {condition} ORDER BY id DESC"
-        return map(_turn, self._db.execute(query, values))
+        return map(read_turn, self._db.execute(query, values))
 
     def mentioning(self, text: str) -> set[int]:
         """The turns whose prompt or reply holds `text`, whatever its case."""
@@ -221,16 +221,18 @@ class Journal:
             f" AND {condition.format(id='turn')} ORDER BY turn DESC",
         )
         rows = (self._db.execute(query, (pack_text(session), *values)) for query in queries)
-        return map(_turn, heapq.merge(*rows, key=lambda row: -row[0]))
+        return map(read_turn, heapq.merge(*rows, key=lambda row: -row[0]))
 
     def _turns(self, condition: str, *values: object) -> list[Turn]:
-        return [*map(_turn, self._db.execute(f"SELECT * FROM turn WHERE {condition}", values))]
+        return [*map(read_turn, self._db.execute(f"SELECT * FROM turn WHERE {condition}", values))]
 
     def _changes(self, condition: str, *values: object) -> list[Change]:
-        return [*map(_change, self._db.execute(f"SELECT * FROM change WHERE {condition}", values))]
+        return [
+            *map(read_change, self._db.execute(f"SELECT * FROM change WHERE {condition}", values))
+        ]
 
 
-def _turn(row: tuple[Any, ...]) -> Turn:
+def read_turn(row: tuple[Any, ...]) -> Turn:
     number, *texts, state, started, ended, heads_before, heads_after, ignored, prompt_id = row
     session, agent, prompt, reply = map(unpack_text, texts)
     return Turn(
@@ -249,7 +251,7 @@ def _turn(row: tuple[Any, ...]) -> Turn:
     )
 
 
-def _change(row: tuple[Any, ...]) -> Change:
+def read_change(row: tuple[Any, ...]) -> Change:
     number, path, before, after, author, turn, restore, time, standing = row
     return Change(
         number,

@@ -4,10 +4,12 @@ dulwich is imported where it is used, because that is slow and most commands nee
 """
 
 import contextlib
+import errno
 import hashlib
 import os
 import shutil
 import struct
+import sys
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
@@ -23,7 +25,14 @@ if TYPE_CHECKING:
 TIGHT = "tight"
 
 _BLOB, _DELTA = 3, 6
+_RESERVE = 64 << 20
 _SHA1_PACK = "*-" + "[0-9a-f]" * 40 + ".idx"
+
+
+def room(folder: Path) -> int:
+    """The bytes that packs may take. They leave some for the journal, and for other programs."""
+    total, _, free = shutil.disk_usage(folder)
+    return max(free - min(total // 20, _RESERVE), 0) if total else 2**63
 
 
 class PackWriter:
@@ -34,7 +43,7 @@ class PackWriter:
         self._partial = folder / "incoming"
         self._prefix, self._level = (TIGHT, 6) if tight else ("pack", 1)
         self._file = self._partial.open("w+b")
-        self._file.write(self._header(0))
+        self._file.write(header(0))
         self._entries: dict[bytes, tuple[int, int]] = {}
         self._lock = threading.Lock()
 
@@ -52,6 +61,8 @@ class PackWriter:
                 offset = self._file.tell()
                 back = offset - self._entries[bytes.fromhex(base)][0] if base else None
                 entry = pack_object_header(_DELTA if base else _BLOB, back, len(data), SHA1) + body
+                if len(entry) > room(self._partial.parent):
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
                 self._file.write(entry)
                 self._entries[raw] = offset, zlib.crc32(entry)
 
@@ -60,7 +71,7 @@ class PackWriter:
 
         with self._file as file:
             file.seek(0)
-            file.write(self._header(len(self._entries)))
+            file.write(header(len(self._entries)))
             file.seek(0)
             checksum = hashlib.file_digest(file, "sha1").digest()
             file.write(checksum)
@@ -79,9 +90,9 @@ class PackWriter:
             self._file.close()
         self._partial.unlink(missing_ok=True)
 
-    @staticmethod
-    def _header(count: int) -> bytes:
-        return struct.pack(">4sII", b"PACK", 2, count)
+
+def header(count: int) -> bytes:
+    return struct.pack(">4sII", b"PACK", 2, count)
 
 
 def indexes(folder: Path) -> list[Path]:
@@ -121,19 +132,35 @@ def held(index: Path, keys: Iterable[str]) -> set[str]:
 def link_packs(source: Path, folder: Path, worth: int) -> None:
     """Hard-link a repository's packs into `folder`; across disks, copy up to `worth` bytes."""
     for index in indexes(source):
-        pack = index.with_suffix(".pack")
+        pack, partial = index.with_suffix(".pack"), folder / "incoming"
         # A pack that git removes meanwhile, or that cannot be had, costs only space.
         with contextlib.suppress(OSError):
-            if (folder / index.name).exists():
+            if (folder / index.name).exists() or _linked(pack, index, folder):
                 continue
-            try:
+            if (size := pack.stat().st_size) <= min(worth, room(folder) // 2):
+                worth -= size
                 for file in (pack, index):
-                    os.link(file, folder / file.name)
-            except OSError:
-                if (worth := worth - pack.stat().st_size) < 0:
-                    return
-                for file in (pack, index):
-                    shutil.copyfile(file, partial := folder / "incoming")
+                    shutil.copyfile(file, partial)
                     durable.sync([str(partial)])
                     partial.replace(folder / file.name)
+        partial.unlink(missing_ok=True)
     durable.sync([str(folder)])
+
+
+def _linked(pack: Path, index: Path, folder: Path) -> bool:
+    # On Windows, git may be unable to delete a pack that we have open under any name.
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            for file in (pack, index):
+                (folder / file.name).unlink(missing_ok=True)
+                os.link(file, folder / file.name)
+            return True
+    return False
+
+
+def remove(file: Path) -> None:
+    """Git's files are read-only, and Windows deletes none such."""
+    with contextlib.suppress(FileNotFoundError):
+        if sys.platform == "win32":
+            file.chmod(0o600)
+        file.unlink()

@@ -89,7 +89,7 @@ class Restores:
     def pieces(self, turn: int) -> list[Piece]:
         """Newest undo first."""
         query = "SELECT * FROM piece WHERE turn = ? ORDER BY restore DESC, id"
-        return [*map(_piece, self._db.execute(query, (turn,)))]
+        return [*map(read_piece, self._db.execute(query, (turn,)))]
 
     def add_pieces(self, pieces: Iterable[Piece]) -> None:
         self._db.executemany(
@@ -105,7 +105,7 @@ def _row(piece: Piece) -> tuple[object, ...]:
     return piece.restore, piece.turn, *step, piece.forced, msgspec.json.encode(piece.marks)
 
 
-def _piece(row: tuple[Any, ...]) -> Piece:
+def read_piece(row: tuple[Any, ...]) -> Piece:
     number, restore, turn, path, before, after, forced, marks = row
     step = Step(unpack_text(path), unpack_state(before), unpack_state(after))
     return Piece(restore, turn, step, bool(forced), _unpack_marks(marks), number)

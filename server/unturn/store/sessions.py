@@ -105,7 +105,7 @@ class Sessions:
         return [unpack_text(session) for (session,) in rows]
 
     def _select(self, clause: str, *values: object) -> list[Session]:
-        return [*map(_session, self._db.execute(f"SELECT * FROM session {clause}", values))]
+        return [*map(read_session, self._db.execute(f"SELECT * FROM session {clause}", values))]
 
 
 def _row(session: Session) -> tuple[bytes, bytes | None, int, bytes]:
@@ -114,7 +114,7 @@ def _row(session: Session) -> tuple[bytes, bytes | None, int, bytes]:
     return pack_text(session.id), alias, session.active, details
 
 
-def _session(row: tuple[Any, ...]) -> Session:
+def read_session(row: tuple[Any, ...]) -> Session:
     name, alias, active, details = row
     return structs.replace(
         unpack(details, Session),

@@ -1,7 +1,5 @@
 """The past of single files: `blame`, `versions`, `trash` and `restore`."""
 
-import os
-
 from unturn.errors import Failure, Result
 from unturn.history import blame as blaming
 from unturn.history.model import ABSENT, Change, Kind, State, Step
@@ -16,7 +14,7 @@ from unturn.workspace import describe, editors, recorder, writer
 from unturn.workspace.describe import Json
 from unturn.workspace.lookup import find_path, find_session, find_turn
 from unturn.workspace.workspace import Workspace
-from unturn.worktree.files import is_gone
+from unturn.worktree import files
 from unturn.worktree.view import View
 
 
@@ -103,8 +101,8 @@ def _deleted(workspace: Workspace, place: str) -> list[tuple[Change, State]]:
         if last.after.has_content or workspace.tracker.rules.forbids_file(last.path):
             continue
         # Asked of the disk, because the journal does not follow what is ignored.
-        if last.after.kind is not Kind.FOLDER and not is_gone(
-            os.path.join(workspace.root, last.path)
+        if last.after.kind is not Kind.FOLDER and not files.is_gone(
+            files.place(workspace.root, last.path)
         ):
             continue
         changes = [last] if last.before.has_content else workspace.journal.changes_of(last.path)

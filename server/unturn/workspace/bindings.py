@@ -4,7 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from unturn.home import home
+from unturn.errors import about
+from unturn.home import home, make_folder
 from unturn.protocol.events import Event
 from unturn.workspace.locate import locate
 
@@ -16,8 +17,8 @@ def workspace_of(event: Event) -> str:
     if os.path.isdir(root):
         return root
     root = locate(event.directory, beginning=True)
-    binding.parent.mkdir(0o700, parents=True, exist_ok=True)
-    binding.write_bytes(os.fsencode(root))
+    with about(make_folder("sessions")):
+        binding.write_bytes(os.fsencode(root))
     return root
 
 

@@ -11,6 +11,7 @@ from unturn.protocol.events import Answer, Event
 from unturn.protocol.requests import Request
 from unturn.workspace import (
     archive,
+    checkup,
     choose,
     editors,
     exporting,
@@ -25,6 +26,7 @@ from unturn.workspace import (
     turns,
     upkeep,
 )
+from unturn.workspace.damage import DamagedJournal
 from unturn.workspace.glance import glance
 from unturn.workspace.locate import has_history, locate
 from unturn.workspace.lookup import unknown_session, unknown_turn
@@ -36,7 +38,8 @@ from unturn.worktree.settings import load_settings, settings_files
 _WINDING_DOWN = 1.0
 """Seconds that an agent gets to stop, before it counts as still at work."""
 
-HANDLERS: dict[type[Request], Callable[[Workspace, Any, str], Result]] = {
+Handler = Callable[[Workspace, Any, str], Result]
+HANDLERS: dict[type[Request], Handler] = {
     requests.Begin: turns.begin,
     requests.Run: turns.begin,
     requests.End: turns.end,
@@ -62,6 +65,7 @@ HANDLERS: dict[type[Request], Callable[[Workspace, Any, str], Result]] = {
     requests.Saved: saves.saved,
     requests.Sides: overview.sides,
     requests.Activity: overview.activity,
+    requests.Check: checkup.check,
 }
 
 
@@ -81,23 +85,23 @@ class Workspaces:
         handler = HANDLERS.get(type(request))
         if isinstance(request, requests.Import):
             handler = importing.checked(root, os.path.join(directory, request.file))
-        if not has_history(root):
-            if beginning or isinstance(request, requests.Status):
+        if not stores.reclaim(root):
+            if beginning or isinstance(request, requests.Status | requests.Check):
                 load_settings(settings_files(root))  # broken ones must not leave a store behind
             if not beginning:
                 return _without_history(request, root)
         if isinstance(request, requests.Glance):
             return glance(root, request)
         assert handler
-        deadline = time.monotonic() + _WINDING_DOWN
-        while True:
-            try:
-                with self._in_use(root).ready(progress) as workspace:
-                    return handler(workspace, request, directory)
-            except Failure as failure:
-                if failure.code != "busy" or time.monotonic() > deadline:
-                    raise
-            time.sleep(_WINDING_DOWN / 10)
+        slot = self._in_use(root)
+        try:
+            return _when_free(slot, handler, request, directory, progress)
+        except DamagedJournal:
+            if not isinstance(request, requests.Begin | requests.Check):
+                raise
+        repaired = slot.salvage()
+        result = _when_free(slot, handler, request, directory, progress)
+        return result | {"repaired": repaired + result.get("repaired", [])}
 
     def hear(self, event: Event, root: str) -> Answer:
         if event.kind == "session-start":
@@ -149,6 +153,20 @@ class Workspaces:
             workspace.running.discard(turn)
 
 
+def _when_free(
+    slot: Slot, handler: Handler, request: Request, directory: str, progress: Progress
+) -> Result:
+    deadline = time.monotonic() + _WINDING_DOWN
+    while True:
+        try:
+            with slot.ready(progress) as workspace:
+                return handler(workspace, request, directory)
+        except Failure as failure:
+            if failure.code != "busy" or time.monotonic() > deadline:
+                raise
+        time.sleep(_WINDING_DOWN / 10)
+
+
 def _without_history(request: Request, root: str) -> Result:
     """Answer without creating a store: looking at a folder must not capture it."""
     if session := getattr(request, "session", None):
@@ -166,6 +184,8 @@ def _without_history(request: Request, root: str) -> Result:
             return {**nothing, "everywhere": request.all, "turns": [], "more": False}
         case requests.Sessions():
             return {**nothing, "current": None, "sessions": []}
+        case requests.Check():
+            return {"ok": True, "store": None, "repaired": [], "problems": []}
         case requests.Trash():
             return {"ok": True, "files": []}
         case requests.Status():

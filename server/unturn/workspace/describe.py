@@ -8,6 +8,7 @@ from unturn.history.calls import Call, Outcome
 from unturn.history.model import Kind, Remark, Step, Turn
 from unturn.history.renames import find_renames
 from unturn.history.work import net_steps, status_of, uncaptured, worth_listing
+from unturn.store.database import JOURNAL
 from unturn.store.erasure import Lapse
 from unturn.workspace.workspace import Workspace
 
@@ -66,7 +67,7 @@ def in_full(workspace: Workspace, turn: Turn) -> Json:
 def footprint(workspace: Workspace) -> Json:
     """Bytes: the disk that the store takes, and the packs that it shares with the project."""
     loose, packed, linked = workspace.blobs.footprint()
-    journal = sum(path.stat().st_size for path in workspace.store.glob("journal.sqlite*"))
+    journal = sum(path.stat().st_size for path in workspace.store.glob(f"{JOURNAL}*"))
     return {"storeSize": loose + packed + journal, "linkedSize": linked}
 
 

@@ -9,7 +9,7 @@ from unturn.history.blame import blame
 from unturn.history.model import Change, Kind
 from unturn.protocol.requests import Glance
 from unturn.store.blobs import Blobs
-from unturn.store.database import Database
+from unturn.store.database import JOURNAL, Database
 from unturn.store.differences import Differences
 from unturn.store.journal import Journal
 from unturn.text.buffers import as_shown, from_editor, shows
@@ -47,7 +47,7 @@ def glance(root: str, request: Glance) -> Result:
     nothing = {"ok": True, "turn": None}
     if not (path := relative_to(root, request.path)):
         return nothing
-    with contextlib.closing(Database(store_of(root) / "journal.sqlite", read_only=True)) as db:
+    with contextlib.closing(Database(store_of(root) / JOURNAL, read_only=True)) as db:
         journal = _Recent(db)
         changes = tuple(journal.changes_of(path))
         if not any(change.turn for change in changes):

@@ -15,7 +15,6 @@ from unturn.protocol.requests import Import
 from unturn.store.blobs import blob_id
 from unturn.store.sessions import Session
 from unturn.workspace import recorder
-from unturn.workspace.locate import found
 from unturn.workspace.lookup import relative_to
 from unturn.workspace.sessions import LONGEST_TITLE
 from unturn.workspace.workspace import Workspace
@@ -44,7 +43,7 @@ def _add(workspace: Workspace, transcript: given.Transcript, blobs: dict[str, by
     standing = [each for turn, each in entries if turn.state != "undone"]
     applied = how_many_applied(standing, on_disk, workspace.blobs)
 
-    found(workspace.root)
+    workspace.found()
     with workspace.db.transaction(durable=True):
         title = transcript.session.title[:LONGEST_TITLE]
         session = workspace.sessions.add(

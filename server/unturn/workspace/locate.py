@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from unturn import durable
-from unturn.errors import Failure, no_such_folder
+from unturn.errors import Failure, about, no_such_folder
 from unturn.home import home
 from unturn.work_trees import nearest_work_tree
 
@@ -24,11 +24,14 @@ def has_history(root: str) -> bool:
     return os.path.exists(marker_of(root))
 
 
-def found(root: str) -> None:
-    """Give a workspace, whose store is open, a history."""
-    if not has_history(root):
-        Path(marker := marker_of(root)).write_bytes(os.fsencode(root))
-        durable.sync([marker, str(store_of(root)), str(store_of(root).parent)])
+def mark(root: str) -> None:
+    """Give a workspace a history, or mend its marker."""
+    store, marker = store_of(root), Path(marker_of(root))
+    with about(marker):
+        (draft := store / "draft").write_bytes(os.fsencode(root))
+    durable.sync([str(draft)])
+    draft.replace(marker)
+    durable.sync([str(store), *map(str, store.parents[:3])])
 
 
 def locate(directory: str, *, beginning: bool) -> str:

@@ -71,7 +71,8 @@ def unknown_session(name: str) -> Failure:
 
 
 def unknown_turn(number: int, fate: str | None = None) -> Failure:
-    why = f"has expired, by the setting {fate}" if fate != "drop" else "went with a dropped session"
+    fates = {"drop": "went with a dropped session", "damage": "was lost with a damaged journal"}
+    why = fates.get(fate or "", f"has expired, by the setting {fate}")
     message = f"Turn {number} {why}." if fate else f"There is no turn {number}."
     return Failure("unknown-turn", message, "See `unturn log --all`.")
 

@@ -61,5 +61,5 @@ def remark_unprotected(workspace: Workspace, call: Call) -> None:
 def last_change(workspace: Workspace, path: str) -> int:
     """0 for what is not there."""
     with contextlib.suppress(OSError):
-        return files.facts(files.stamp_of(os.lstat(os.path.join(workspace.root, path)))).changed
+        return files.facts(files.stamp_at(files.place(workspace.root, path))).changed
     return 0

@@ -14,7 +14,7 @@ from unturn.history.model import Author, Change, Kind, State, ancestors, child, 
 from unturn.store.blobs import blob_id
 from unturn.text.lines import is_binary
 from unturn.workspace.workspace import Workspace
-from unturn.worktree.files import read_if_file
+from unturn.worktree.files import facts, read_if_file, stamp_at
 from unturn.worktree.git import Repositories
 from unturn.worktree.patterns import Patterns
 from unturn.worktree.rules import Rules
@@ -161,7 +161,9 @@ class Privacy:
 
     def _learn_ignored(self, path: str) -> None:
         if data := self._read(path, _MOST_BYTES):
-            written = os.stat(os.path.join(self._workspace.root, path)).st_ctime_ns
+            written = facts(
+                stamp_at(os.path.realpath(os.path.join(self._workspace.root, path)))
+            ).changed
             self._learn(path, data, self._on_disk_since, written)
 
     def _learn(self, path: str, data: bytes, since: dict[str, int], time: int) -> None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from unturn.history.authorship import Hand
 from unturn.history.model import ABSENT, Author, Turn
 from unturn.history.work import net_steps
-from unturn.workspace import editors
+from unturn.workspace import editors, mending
 from unturn.workspace.attribution import attribute
 from unturn.workspace.lookup import relative_to
 from unturn.workspace.workspace import Workspace
@@ -83,6 +83,7 @@ def prepare(workspace: Workspace) -> bool:
     workspace.read_settings(strict=True)
     if owed := workspace.tracker.last_scan < workspace.prompted:
         record(workspace, Depth.SCAN)
+    mending.before_turn(workspace)
     workspace.prompted = 0
     return owed
 

@@ -11,9 +11,8 @@ from unturn.history.retention import cutoff
 from unturn.store.compaction import Compaction, stored_sizes
 from unturn.store.erasure import Lapse
 from unturn.store.packs import indexes
-from unturn.workspace import choose, describe, recorder
+from unturn.workspace import choose, damage, describe, mending, recorder
 from unturn.workspace.workspace import Workspace
-from unturn.worktree.git import Repositories
 from unturn.worktree.settings import Settings, own_limits
 
 _DAY = 86400 * 10**9
@@ -35,6 +34,7 @@ def tidy(hold: Hold, *, asked: bool) -> Result:
         oldest = max(workspace.now() - limits.keep_days * _DAY, 0)
         lapses = _expire(workspace, oldest, "keep_days")
         dropped = workspace.db.note("dropped", int)
+        damage.expire_set_aside(workspace.store, max(oldest, dropped or 0))
         thorough = bool(asked or dropped or _beyond(workspace, limits.max_store_size))
         much_loose = workspace.blobs.footprint().loose > _MOST_LOOSE_BYTES
         due = thorough or lapses or much_loose or _released(workspace)
@@ -103,8 +103,11 @@ def _beyond(workspace: Workspace, limit: int) -> int | None:
 
 def _compact(hold: Hold, *, thorough: bool) -> None:
     with hold() as workspace:
+        # A row that could not be read, or a false index, would have needed contents deleted.
+        workspace.db.check()
+        mending.mend_packs(workspace, thorough=False)
         if released := _released(workspace):
-            for objects in _object_folders(workspace):
+            for objects in workspace.object_folders():
                 workspace.blobs.link(objects, worth=0)
         lineages = workspace.erasure.lineages()
         compaction = Compaction(workspace.blobs, lineages, released, thorough=thorough)
@@ -124,16 +127,11 @@ def _compact(hold: Hold, *, thorough: bool) -> None:
             workspace.db.shrink()
 
 
-def _object_folders(workspace: Workspace) -> list[str]:
-    found = map(Repositories(workspace.root).at, {"", *workspace.erasure.repositories()})
-    return [repository.objects for repository in found if repository]
-
-
 def _released(workspace: Workspace) -> list[Path]:
     """The linked packs that the project's repositories no longer have."""
     if not (linked := indexes(workspace.blobs.linked_packs)):
         return []
     kept = {
-        i.name for objects in _object_folders(workspace) for i in indexes(Path(objects, "pack"))
+        i.name for objects in workspace.object_folders() for i in indexes(Path(objects, "pack"))
     }
     return [index for index in linked if index.name not in kept]

@@ -26,7 +26,7 @@ def editing(workspace: Workspace, request: Editing, directory: str) -> Result:
 def saved(workspace: Workspace, request: Saved, directory: str) -> Result:
     if not (path := _captured(workspace, request.path)):
         return {"ok": True}
-    place = os.path.join(workspace.root, path)
+    place = files.place(workspace.root, path)
     stamp, data = files.look(place), files.read_if_file(place)
     if not stamp or data is None:
         return {"ok": True}

@@ -6,7 +6,6 @@ from unturn.protocol.requests import Drop, Fork, New, Sessions, Switch
 from unturn.store.sessions import Session
 from unturn.workspace import describe, liveness, recorder
 from unturn.workspace.describe import Json
-from unturn.workspace.locate import found
 from unturn.workspace.lookup import find_session, find_turn, named_session, no_turns, session_for
 from unturn.workspace.workspace import Workspace
 
@@ -42,7 +41,7 @@ def _entry(workspace: Workspace, session: Session) -> Json:
 
 
 def new(workspace: Workspace, request: New, directory: str) -> Result:
-    found(workspace.root)
+    workspace.found()
     with workspace.db.transaction(durable=True):
         session = workspace.sessions.add(Session(created=workspace.now(), title=request.title))
         return _make_current(workspace, session)

@@ -1,6 +1,7 @@
 """One workspace, open or not, with one writer at a time, and the events that wait for it."""
 
 import contextlib
+import sqlite3
 import threading
 import time
 from collections import deque
@@ -9,8 +10,11 @@ from concurrent.futures import Future
 
 from unturn.errors import Failure
 from unturn.protocol.events import Answer, Event
-from unturn.workspace import agent_turns, editors, recorder, stores, writer
-from unturn.workspace.locate import found, has_history
+from unturn.report.words import plain
+from unturn.store import salvage
+from unturn.store.database import JOURNAL
+from unturn.workspace import agent_turns, damage, editors, recorder, stores, writer
+from unturn.workspace.locate import has_history, store_of
 from unturn.workspace.workspace import Workspace, no_progress
 from unturn.worktree.reading import Progress
 from unturn.worktree.settings import load_settings, settings_files
@@ -22,6 +26,7 @@ _PATIENCE = {"prompt": 3.0, "stop": 1.0, "interrupt": 1.0, "session-end": 1.0}
 class Slot:
     def __init__(self, root: str) -> None:
         self.root = root
+        self._store = store_of(root)
         self.workspace: Workspace | None = None
         self.used = time.monotonic()
         self.settled = True
@@ -30,13 +35,19 @@ class Slot:
         self.tidying = threading.Lock()
         self._lock = threading.Lock()
         self._inbox: deque[tuple[Event, Future[Answer]]] = deque()
+        self._outline: damage.Outline = {}
+        self._refusal: Failure | None = None
+        """Why the workspace is past a limit. Finding that out again would slow every tool."""
 
     @contextlib.contextmanager
     def ready(self, progress: Progress) -> Iterator[Workspace]:
         """The workspace, with every earlier event heard and no audit owed."""
-        with self._lock, self._opened(progress) as workspace:
-            self._catch_up(workspace)
-            yield workspace
+        with self._lock:
+            self._hear_all(progress)
+            self._refusal = None
+            with self._used(progress) as workspace:
+                _catch_up(workspace)
+                yield workspace
 
     def hear(self, event: Event) -> Answer:
         """Events take effect in order. Only those that bound a write are sure to wait."""
@@ -44,11 +55,7 @@ class Slot:
         self._inbox.append((event, answer))
         if self._lock.acquire(timeout=self._patience(event)):
             try:
-                with self._opened(no_progress) as workspace:
-                    self._hear_all(workspace)
-            except Exception:
-                self._inbox.clear()
-                raise
+                self._hear_all(no_progress)
             finally:
                 self._lock.release()
         elif not answer.done():
@@ -59,19 +66,26 @@ class Slot:
     def settle(self) -> None:
         """Do what is left for later: events, the scans that bound a turn, and syncing."""
         with self._lock:
-            self.settled = True
-            if (workspace := self.workspace) and has_history(self.root):
-                if workspace.journal.stirred:
-                    workspace.journal.stirred = False
-                    editors.tell(self.root)
-                try:
-                    self._catch_up(workspace)
-                    with contextlib.suppress(Failure):  # the first writing tool reports it
+            try:
+                self._hear_all(no_progress)
+            finally:
+                self.settled = True
+            if self.workspace and has_history(self.root):
+                with self._opened() as workspace:
+                    if workspace.journal.stirred:
+                        workspace.journal.stirred = False
+                        editors.tell(self.root)
+                    _catch_up(workspace)
+                    # The first writing tool reports it.
+                    with contextlib.suppress(Failure), self._minding_limits():
                         recorder.prepare(workspace)
                     workspace.blobs.sync()
                     workspace.db.sync()
-                finally:
-                    workspace.blobs.forget()
+
+    def salvage(self) -> list[str]:
+        """Replace the journal if it is damaged. Says what came of that."""
+        with self._lock:
+            return self._salvage()
 
     def close(self, *, only_if_idle: bool = False) -> None:
         if self._lock.acquire(blocking=not only_if_idle):
@@ -96,6 +110,7 @@ class Slot:
 
     def _close(self) -> None:
         if self.workspace:
+            damage.make_safe_to_close(self._store, self._outline)
             self.workspace.close()
             self.workspace = None
 
@@ -107,37 +122,100 @@ class Slot:
         return _PATIENCE.get("prompt" if event.takes_notice else event.kind, 0)
 
     @contextlib.contextmanager
-    def _opened(self, progress: Progress) -> Iterator[Workspace]:
-        if not has_history(self.root):
-            self._close()  # its store may have been deleted
-        if not self.workspace:
-            stores.note_seen(self.root)
-        workspace = self.workspace = self.workspace or Workspace(self.root)
-        workspace.progress = progress
+    def _used(self, progress: Progress) -> Iterator[Workspace]:
+        with self._opened() as workspace:
+            workspace.progress = progress
+            try:
+                yield workspace
+            finally:
+                workspace.progress = no_progress
+                self.used, self.settled = time.monotonic(), False
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[Workspace]:
         try:
-            yield workspace
+            yield self._open()
+        except Exception as error:
+            if (better := damage.explained(error, self._store)) is error:
+                raise
+            raise better from error
         finally:
-            workspace.progress = no_progress
-            workspace.blobs.forget()
-            self.used, self.settled = time.monotonic(), False
+            if self.workspace:
+                self.workspace.blobs.forget()
+                self._outline = damage.outline(self._store)
 
-    def _catch_up(self, workspace: Workspace) -> None:
-        self._hear_all(workspace)
-        writer.recover(workspace)
-        recorder.audit(workspace)
+    def _open(self) -> Workspace:
+        if (old := self.workspace) and damage.outline(self._store) == self._outline:
+            return old
+        self._close()
+        self.workspace = Workspace(self.root)
+        stores.note_seen(self.root)
+        if old and has_history(self.root):
+            self.workspace.health.doubted = True
+            self.workspace.running, self.workspace.agents = old.running, old.agents
+            self.workspace.prompted = old.prompted
+        return self.workspace
 
-    def _hear_all(self, workspace: Workspace) -> None:
+    def _salvage(self) -> list[str]:
+        self._close()
+        try:
+            if not salvage.fault_of(self._store / JOURNAL):
+                return []
+            told = damage.replace_journal(self._store)
+        except sqlite3.Error as error:
+            raise damage.explained(error, self._store) from error
+        with self._opened() as workspace:
+            workspace.health.doubted, workspace.prompted = True, workspace.now()
+        return [told]
+
+    @contextlib.contextmanager
+    def _minding_limits(self) -> Iterator[None]:
+        if self._refusal:
+            raise self._refusal.with_traceback(None)
+        try:
+            yield
+        except Failure as failure:
+            self._refusal = failure if failure.code in ("too-large", "no-space") else None
+            raise
+
+    def _hear_all(self, progress: Progress) -> None:
         while self._inbox:
             event, answer = self._inbox.popleft()
             try:
-                found(self.root)
-                if not event.late:
-                    writer.recover(workspace)
-                    if event.kind == "prompt":
-                        load_settings(settings_files(self.root))
-                answer.set_result(agent_turns.hear(workspace, event))
+                answer.set_result(self._hear_mending(event, progress))
             except Exception as error:
                 answer.set_exception(error)
                 if not event.late:
                     event.late = True  # which records that it is unprotected
                     self._inbox.appendleft((event, Future()))
+
+    def _hear_mending(self, event: Event, progress: Progress) -> Answer:
+        try:
+            return self._hear(event, progress)
+        except damage.DamagedJournal:
+            if event.kind == "rewind":
+                raise
+        told = self._salvage()
+        answer = self._hear(event, progress)
+        answer.message = " ".join(f"unturn: {plain(each)}" for each in told)
+        return answer
+
+    def _hear(self, event: Event, progress: Progress) -> Answer:
+        if event.kind == "prompt":
+            self._refusal = None
+        capturing = event.kind == "tool-start" and event.writes and not event.late
+        with (
+            self._minding_limits() if capturing else contextlib.nullcontext(),
+            self._used(progress) as workspace,
+        ):
+            workspace.found()
+            if not event.late:
+                writer.recover(workspace)
+                if event.kind == "prompt":
+                    load_settings(settings_files(self.root))
+            return agent_turns.hear(workspace, event)
+
+
+def _catch_up(workspace: Workspace) -> None:
+    writer.recover(workspace)
+    recorder.audit(workspace)

@@ -3,14 +3,16 @@
 import contextlib
 import os
 import shutil
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from unturn.errors import Failure
 from unturn.home import home
-from unturn.store.database import Database
+from unturn.store.database import JOURNAL, Database
 from unturn.workspace import bindings
-from unturn.workspace.locate import store_of
+from unturn.workspace.locate import has_history, mark, store_of
 from unturn.worktree.files import GONE
 from unturn.worktree.settings import load_settings, settings_files
 
@@ -42,10 +44,14 @@ def has_lapsed(root: str) -> bool:
 
     Its store must be closed.
     """
+    days = None
+    with (
+        contextlib.suppress(sqlite3.DatabaseError),
+        contextlib.closing(Database(store_of(root) / JOURNAL)) as db,
+    ):
+        days = (db.note("own limits", dict[str, int]) or {}).get("keep_days")
     if not (marker := store_of(root) / "gone").exists():
         marker.touch()
-    with contextlib.closing(Database(store_of(root) / "journal.sqlite")) as db:
-        days = (db.note("own limits", dict[str, int]) or {}).get("keep_days")
     if days is None:
         days = load_settings(settings_files(root)).keep_days
     return max(_age(marker), 0) >= days * _DAY
@@ -60,8 +66,28 @@ def clear(root: str) -> None:
 def clear_unused(open_roots: Iterable[str]) -> None:
     """Stores that never got a history, as when the first command did not start."""
     for store in {*Path(home(), "stores").glob("*")} - {*map(store_of, open_roots)}:
-        if store.is_dir() and not (store / "workspace").exists() and _age(store) > _DAY:
+        unmarked = store.is_dir() and not (store / "workspace").exists()
+        if unmarked and _age(store) > _DAY and not _has_rows(store):
             shutil.rmtree(store.rename(store.with_suffix(".unused")))
+
+
+def reclaim(root: str) -> bool:
+    """Whether the workspace has history, also if its store has lost the marker that says so."""
+    if not has_history(root) and _has_rows(store_of(root)):
+        mark(root)
+    return has_history(root)
+
+
+def _has_rows(store: Path) -> bool:
+    """Or may have, if the journal cannot be read."""
+    if store.suffix or not (store / JOURNAL).exists():
+        return False
+    try:
+        with contextlib.closing(Database(store / JOURNAL, read_only=True)) as db:
+            query = "SELECT EXISTS (SELECT 1 FROM turn) OR EXISTS (SELECT 1 FROM change)"
+            return bool(db.value("PRAGMA user_version") and db.value(query))
+    except (sqlite3.Error, Failure):
+        return True
 
 
 def due_daily(root: str) -> bool:

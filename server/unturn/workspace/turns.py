@@ -6,8 +6,8 @@ from unturn.errors import Failure, Result
 from unturn.history.model import Turn, TurnState
 from unturn.protocol.requests import Begin, End, Release, Run
 from unturn.store.sessions import Session
-from unturn.workspace import describe, recorder
-from unturn.workspace.locate import found, marker_of
+from unturn.workspace import describe, mending, recorder
+from unturn.workspace.locate import marker_of
 from unturn.workspace.lookup import exactly_named, find_session, own_session
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.dating import let_file_clock_reach
@@ -20,11 +20,12 @@ def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
     workspace.read_settings(strict=True)
     started = workspace.now()
     recorder.record(workspace, Depth.SCAN)
+    mending.before_turn(workspace)
     # From here on the store may hold the only copy of a file.
     workspace.blobs.sync()
     heads = workspace.tracker.heads()
     is_run = isinstance(request, Run)
-    found(workspace.root)
+    workspace.found()
     with workspace.db.transaction(durable=True):
         for turn in workspace.journal.open_turns():
             # Two commands that run side by side both stay open: either may make the next change.

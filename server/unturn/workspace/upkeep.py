@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 def gc(root: str, slot_of: Callable[[str], Slot], progress: Progress) -> Result:
     result: Result = {"ok": True, "workspace": root, "store": None, "expired": [], "freed": 0}
-    if has_history(root):
+    if stores.reclaim(root):
         result |= _tidy(slot_of(root), progress, asked=True) | {"store": str(store_of(root))}
     cleared = []
     for other in sorted(stores.known_roots()):
@@ -33,9 +33,10 @@ def while_idle(slot_of: Callable[[str], Slot]) -> None:
             if (slot := slot_of(root)).tidy and not stores.due_daily(root):
                 continue
             slot.tidy, was_open = True, bool(slot.workspace)
-            stores.note_tidied(root)
             if not slot.clear_if_lapsed() and not stores.is_gone(root):
                 _tidy(slot, no_progress, asked=False)
+            if has_history(root):
+                stores.note_tidied(root)
             if slot.tidy and not was_open:
                 slot.close(only_if_idle=True)
         except Exception:

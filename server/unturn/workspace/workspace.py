@@ -2,24 +2,28 @@
 
 import functools
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from unturn.errors import Failure
 from unturn.history.model import Kind, Turn
+from unturn.home import make_folder
 from unturn.store.blobs import Blobs
 from unturn.store.calls import Calls
-from unturn.store.database import Database
+from unturn.store.database import JOURNAL, Database
 from unturn.store.differences import Differences
 from unturn.store.erasure import Erasure
 from unturn.store.journal import Journal
 from unturn.store.restores import Restores
 from unturn.store.sessions import Sessions
-from unturn.workspace.locate import store_of
+from unturn.workspace.locate import has_history, mark, store_of
+from unturn.worktree.git import Repositories
 from unturn.worktree.manifest import Manifest, Updates
 from unturn.worktree.reading import Progress
 from unturn.worktree.settings import Settings, load_settings, own_limits, settings_files
 from unturn.worktree.tracker import Tracker
 from unturn.worktree.view import View
+from unturn.worktree.watcher import sweep_cookies
 
 LONGEST_PULSE = 10
 """Seconds between two looks of a `run --split`."""
@@ -40,13 +44,27 @@ class Split:
     last: int | None = None
 
 
+@dataclass
+class Health:
+    """What is known of the store's condition."""
+
+    checked: bool
+    """It has been seen to hold the current files."""
+    doubted: bool = False
+    """Another program has changed it."""
+    sound_packs: set[Path] = field(default_factory=set)
+    lost: set[str] = field(default_factory=set)
+    """The blobs that were missed before the last check."""
+
+
 class Workspace:
     def __init__(self, root: str) -> None:
         self.root = root
         self.store = store_of(root)
-        self.store.parent.mkdir(0o700, parents=True, exist_ok=True)
+        make_folder("stores")
+        self.health = Health(checked=not self.store.exists())
         self.store.mkdir(0o700, exist_ok=True)
-        self.db = Database(self.store / "journal.sqlite")
+        self.db = Database(self.store / JOURNAL, founded=has_history(root))
         self.blobs = Blobs(self.store)
         self.journal = Journal(self.db)
         self.restores = Restores(self.db)
@@ -66,11 +84,18 @@ class Workspace:
         self._settings_files = settings_files(root)
         self.settings = self.db.note("settings", Settings) or Settings()
         self._clock = 0
+        sweep_cookies(root)
 
     @functools.cached_property
     def tracker(self) -> Tracker:
         pins = self.db.note("pins", set[str]) or set()
         return Tracker(self.root, Manifest(self.db.manifest()), self.blobs, self.settings, pins)
+
+    def found(self) -> None:
+        """Give it a history, if it has none."""
+        if not has_history(self.root):
+            self.db.sync()  # from here on, an empty journal counts as damage
+            mark(self.root)
 
     def at_work(self) -> list[Turn]:
         """The turns that can get a change: the open ones, and those that wait for one."""
@@ -95,6 +120,7 @@ class Workspace:
     def close(self) -> None:
         if "tracker" in vars(self):
             self.tracker.stop_watching()
+        self.blobs.close()
         self.db.close()
 
     def read_settings(self, *, strict: bool = False) -> None:
@@ -126,6 +152,11 @@ class Workspace:
 
     def view(self) -> View:
         return View(self.root, self.tracker, self.blobs, self._past_mode)
+
+    def object_folders(self) -> list[str]:
+        """Those of the project's repositories."""
+        found = map(Repositories(self.root).at, {"", *self.erasure.repositories()})
+        return [repository.objects for repository in found if repository]
 
     def save_manifest(self, updates: Updates) -> None:
         self.db.update_manifest(

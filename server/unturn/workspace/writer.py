@@ -1,12 +1,11 @@
 """Carry out a plan: nothing is lost, and all of it happens or none."""
 
-import os
 import secrets
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from unturn.errors import Failure, Result
+from unturn.errors import Failure, Result, io_failure
 from unturn.history.model import ABSENT, Author, Kind, Step
 from unturn.history.planner import Plan
 from unturn.history.resolve import Clash
@@ -23,7 +22,10 @@ _MOST_WATCHED = 1000
 
 
 class _Intent(Struct):
-    """The write-ahead record. While it exists, the files may be anywhere between its states."""
+    """The write-ahead record. While it exists, the files may be anywhere between its states.
+
+    The note `staged` goes with it: 0 until the first of them may change.
+    """
 
     token: str
     steps: list[Step]
@@ -64,10 +66,15 @@ def carry_out(
         workspace.blobs.sync(step.before.key for step in plan.steps if loses_content(step))
         with workspace.db.transaction(durable=True):
             workspace.db.set_note("intent", intent)
+            workspace.db.set_note("staged", 0)
     if len(plan.steps) > _MOST_WATCHED:
         workspace.tracker.stop_watching()
     try:
-        applier.apply(view, workspace.progress)
+        if plan.steps:
+            staged = applier.stage(workspace.progress)
+            with workspace.db.transaction(durable=True):
+                workspace.db.set_note("staged", staged)
+            applier.finish(view)
         updates = workspace.tracker.updates_after(plan.steps)
         with workspace.db.transaction():
             now = workspace.now()
@@ -86,14 +93,16 @@ def recover(workspace: Workspace) -> None:
     if not (intent := workspace.db.note("intent", _Intent)):
         return
     applier = Applier(workspace.root, intent.steps, intent.token, workspace.blobs)
+    staged = workspace.db.note("staged", int)
     try:
-        applier.roll_back(workspace.view(), workspace.progress)
-    except Failure as failure:
+        applier.roll_back(workspace.view(), 2**64 if staged is None else staged, workspace.progress)
+    except (Failure, OSError) as error:
+        failure = error if isinstance(error, Failure) else io_failure(error)
         raise Failure(
             "unfinished",
             f"A restore was cut short, and rolling it back has failed: {failure.message}",
             "Remove that cause. The next command then finishes the roll-back.",
-        ) from failure
+        ) from error
     with workspace.db.transaction(durable=True):
         workspace.db.set_note("intent", None)
 
@@ -105,9 +114,10 @@ def _secure(workspace: Workspace, steps: Sequence[Step], view: View) -> None:
         workspace.progress("Checking", done, len(steps))
         if needs_content(step) and not blobs.intact(step.after.key):
             message = f"The store has lost the content that {step.path} should get."
-            raise Failure("damaged", message, "Leave that file out with --path.", path=step.path)
+            hint = "`unturn doctor` may find it. Or leave that file out with --path."
+            raise Failure("damaged", message, hint, path=step.path)
         if loses_content(step) and not blobs.intact(step.before.key):
-            place = os.path.join(workspace.root, step.path)
+            place = files.place(workspace.root, step.path)
             blobs.repair(files.read_bytes(place, files.facts(view.stamps[step.path])))
             if not blobs.intact(step.before.key):
                 message = f"Cannot store {step.path}, so it is not overwritten."

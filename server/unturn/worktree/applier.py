@@ -14,10 +14,13 @@ from collections.abc import Iterator, Sequence
 
 from unturn import durable
 from unturn.errors import Failure
-from unturn.history.model import ABSENT, Contents, Kind, State, Step, child, parent
+from unturn.history.model import ABSENT, Contents, Kind, State, Step, ancestors, child, name, parent
 from unturn.worktree import files
 from unturn.worktree.reading import Progress
 from unturn.worktree.view import View
+
+if sys.platform == "win32":
+    from unturn.worktree import windows
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
@@ -50,6 +53,8 @@ class Applier:
         self._token = token
         self._contents = contents
         self._numbers = {step.path: number for number, step in enumerate(steps)}
+        self._written = {s.path for s in steps if needs_content(s) or loses_content(s)}
+        self._staged: dict[str, str] = {}
         things = sorted(
             {s.key for step in steps for s in (step.before, step.after) if not s.captured}
         )
@@ -63,86 +68,83 @@ class Applier:
                 in_folder = not _same_content(step) and folder not in self._numbers
                 if in_folder and not os.access(os.path.dirname(place), os.W_OK | os.X_OK):
                     raise PermissionError(errno.EACCES, "its folder is not writable")
-                if step.before.kind is Kind.FILE and _is_locked(place):
-                    raise PermissionError(errno.EPERM, "it is locked")
+                if step.before.kind is Kind.FILE:
+                    _refuse_if_locked(place)
 
-    def apply(self, view: View, progress: Progress) -> None:
-        """`view` is the one that the steps were planned on. After a failure, call `roll_back`."""
-        self._run(self._steps, view, progress, tolerant=False)
+    def stage(self, progress: Progress) -> int:
+        """Write all that needs room, beside its place. Returns the newest mtime among that.
 
-    def roll_back(self, view: View, progress: Progress) -> None:
-        """Take back whatever part of the steps happened. A path edited since then is left alone."""
+        After a failure of this or of `finish`, call `roll_back`.
+        """
+        return self._stage_all(self._steps, progress)
+
+    def finish(self, view: View) -> None:
+        """`view` is the one that the steps were planned on."""
+        self._switch(self._steps, view, tolerant=False)
+
+    def roll_back(self, view: View, staged: int, progress: Progress) -> None:
+        """Take back whatever part of the steps happened. A path edited since then is left alone.
+
+        `staged` is what `stage` returned, or 0 if `finish` is sure not to have begun.
+        """
         for step in self._steps:
-            if view.state(step.path).kind is not Kind.EXCLUDED and self._has_folder(step, view):
-                with contextlib.suppress(*files.GONE):
-                    if os.path.lexists(temporary := self._temporary(step.path)):
-                        os.unlink(temporary)
-        back = []
+            for folder in (*ancestors(step.path), "") if step.path in self._written else ():
+                if not folder or view.state(folder).kind is Kind.FOLDER:
+                    with self._at(step.path), contextlib.suppress(*files.GONE):
+                        _unlink(self._temporary(step.path, folder))
+        states = ((step, _our_doing(step, view, staged)) for step in self._steps)
+        back = _reachable([Step(step.path, now, step.before) for step, now in states if now], view)
+        self._stage_all(back, progress)
+        self._switch(back, view, tolerant=True)
         for step in self._steps:
-            now = view.state(step.path)
-            if not step.before.captured and view.holds(step.path, step.before):
-                continue
-            if not step.after.captured and view.holds(step.path, step.after):
-                now = step.after
-            halfway = now == ABSENT and _goes_first(step)
-            folder = now.kind is Kind.FOLDER and Kind.FOLDER in (step.before.kind, step.after.kind)
-            if now != step.before and (now == step.after or halfway or folder):
-                back.append(Step(step.path, now, step.before))
-        self._run(back, view, progress, tolerant=True)
+            if not step.before.captured and os.path.lexists(parked := self._parked(step.before)):
+                # Its place has been taken, and under our name nobody would find it.
+                with self._at(f"{name(step.path)}.recovered-{self._token}") as place:
+                    os.rename(parked, place)
 
-    @staticmethod
-    def _has_folder(step: Step, view: View) -> bool:
-        return not parent(step.path) or view.state(parent(step.path)).kind is Kind.FOLDER
-
-    def _run(self, steps: Sequence[Step], view: View, progress: Progress, tolerant: bool) -> None:
-        new_folders = {s.path for s in steps if s.after.kind is Kind.FOLDER != s.before.kind}
-        if tolerant:
-            steps = _reachable(steps, new_folders, view)
-        writes = [step for step in steps if needs_content(step)]
-        staged = 0
-
-        def stage(batch: list[Step]) -> None:
-            nonlocal staged
-            for step in batch:
-                self._stage(step)
-                progress("Restoring", staged := staged + 1, len(writes))
-            durable.sync([self._temporary(s.path) for s in batch if s.after.kind is Kind.FILE])
-
+    def _stage_all(self, steps: Sequence[Step], progress: Progress) -> int:
         for step in steps:
             if step.before.kind is Kind.FOLDER and ~step.before.mode & stat.S_IRWXU:
                 with self._at(step.path) as place:
                     os.chmod(place, step.before.mode | stat.S_IRWXU)
-        # As much as possible is written before anything is touched, in case the disk is full.
-        stage([step for step in writes if parent(step.path) not in new_folders])
+        writes, new_folders = [*filter(needs_content, steps)], _new_folders(steps)
+        newest = 1
+        for done, step in enumerate(writes, 1):
+            folder = next((each for each in ancestors(step.path) if each not in new_folders), "")
+            self._staged[step.path] = self._temporary(step.path, folder)
+            newest = max(newest, self._stage(step))
+            progress("Restoring", done, len(writes))
+        durable.sync([self._staged[s.path] for s in writes if s.after.kind is Kind.FILE])
+        return newest
+
+    def _switch(self, steps: Sequence[Step], view: View, tolerant: bool) -> None:
         kept = {
             s.path
             for s in reversed(steps)
             if _goes_first(s) and not self._remove(s, view, tolerant)
         }
-        for step in steps:
-            if step.path in new_folders:
-                with self._at(step.path) as place:
-                    os.mkdir(place, 0o700)
-                    _inherit_owner(place, os.path.dirname(place))
-        stage([step for step in writes if parent(step.path) in new_folders])
+        for folder in sorted(_new_folders(steps)):
+            with self._at(folder) as place:
+                os.mkdir(place, 0o700)
+                _inherit_owner(place, os.path.dirname(place))
         for step in reversed(steps):
             if step.path in kept and needs_content(step):
-                os.unlink(self._temporary(step.path))
+                os.unlink(self._staged[step.path])
             elif step.after != ABSENT and step.path not in kept:
                 self._place(step, view)
         touched = {parent(step.path) for step in steps}
         touched.update(step.path for step in steps if _same_content(step))
-        durable.sync([os.path.join(self._root, path) for path in touched if self._is_real(path)])
+        durable.sync([files.place(self._root, path) for path in touched if self._is_real(path)])
 
     def _is_real(self, path: str) -> bool:
         """Whether `path` is still something that can be opened without surprises."""
         with contextlib.suppress(OSError):
-            mode = os.lstat(os.path.join(self._root, path)).st_mode
+            mode = os.lstat(files.place(self._root, path)).st_mode
             return stat.S_ISDIR(mode) or stat.S_ISREG(mode)
         return False
 
-    def _stage(self, step: Step) -> None:
-        data, temporary = self._contents.read(step.after.key), self._temporary(step.path)
+    def _stage(self, step: Step) -> int:
+        data, temporary = self._contents.read(step.after.key), self._staged[step.path]
         with self._at(step.path) as place:
             if step.after.kind is Kind.LINK:
                 os.symlink(os.fsdecode(data), temporary)
@@ -150,17 +152,19 @@ class Applier:
                 with open(os.open(temporary, _CREATE, 0o600), "wb") as file:
                     file.write(data)
             replaces = step.before.kind is step.after.kind
-            _inherit_owner(temporary, place if replaces else os.path.dirname(place), group=replaces)
+            model = place if replaces else os.path.dirname(temporary)
+            _inherit_owner(temporary, model, group=replaces)
             if replaces and step.after.kind is Kind.FILE:
                 _copy_attributes(place, temporary)
+            return os.lstat(temporary).st_mtime_ns
 
     def _remove(self, step: Step, view: View, tolerant: bool) -> bool:
         with self._at(step.path) as place:
             if not step.before.captured:
                 os.rename(place, self._parked(step.before))
             elif step.before.kind is not Kind.FOLDER:
-                _expect(place, view.stamps[step.path], step.path)
-                os.unlink(place)
+                self._expect(step, place, view)
+                _unlink(place)
             elif tolerant and os.listdir(place):
                 return False
             else:
@@ -172,36 +176,83 @@ class Applier:
             if step.after.kind is Kind.FOLDER:
                 os.chmod(place, step.after.mode)
                 return
-            source = self._temporary(step.path) if step.after.captured else self._parked(step.after)
             if needs_content(step) and step.after.kind is Kind.FILE:
-                os.chmod(source, step.after.mode)
-            stays = step.before != ABSENT and not _goes_first(step)
-            _expect(place, view.stamps[step.path] if stays else None, step.path)
+                os.chmod(self._staged[step.path], step.after.mode)
+            if step.before != ABSENT and not _goes_first(step):
+                self._expect(step, place, view)
+            elif os.path.lexists(place) and _is_listed(place):
+                raise _changed(step.path)
             if _same_content(step):
                 os.chmod(place, step.after.mode)
             else:
-                os.replace(source, place)
+                source = (
+                    self._staged[step.path] if step.after.captured else self._parked(step.after)
+                )
+                with _released(place):
+                    os.replace(source, place)
 
-    def _temporary(self, path: str) -> str:
-        temporary = child(parent(path), files.own_name(self._token, self._numbers[path]))
-        return os.path.join(self._root, temporary)
+    def _expect(self, step: Step, place: str, view: View) -> None:
+        """Raise unless `place` is as it was when it was read."""
+        then = files.facts(view.stamps[step.path])
+        with contextlib.suppress(FileNotFoundError):
+            now = files.facts(files.stamp_at(place))
+            if now == then and not files.is_racy(then, view.began):
+                return
+            # Replacing one name of a hard-linked file moves the change time of the others.
+            alike = now._replace(changed=then.changed) == then
+            if alike and files.read_bytes(place, now) == self._contents.read(step.before.key):
+                return
+        raise _changed(step.path)
+
+    def _temporary(self, path: str, folder: str) -> str:
+        temporary = files.own_name(self._token, self._numbers[path])
+        return files.place(self._root, child(folder, temporary))
 
     def _parked(self, thing: State) -> str:
         """Where something that is not stored waits between its old place and its new one."""
-        return os.path.join(self._root, files.own_name(self._token, self._parking[thing.key]))
+        return files.place(self._root, files.own_name(self._token, self._parking[thing.key]))
 
     @contextlib.contextmanager
     def _at(self, path: str) -> Iterator[str]:
         try:
-            yield os.path.join(self._root, path)
+            yield files.place(self._root, path)
         except OSError as error:
             message = f"Cannot write {path}: {error.strerror}."
             raise Failure("io", message, path=path) from error
 
 
-def _reachable(steps: Sequence[Step], new_folders: set[str], view: View) -> list[Step]:
+def _new_folders(steps: Sequence[Step]) -> set[str]:
+    return {step.path for step in steps if step.after.kind is Kind.FOLDER != step.before.kind}
+
+
+def _our_doing(step: Step, view: View, staged: int) -> State | None:
+    """What is at the step's path, if that is the work of all or part of the step."""
+    now, before, after = view.state(step.path), step.before, step.after
+    if now == before or (not before.captured and view.holds(step.path, before)):
+        return None
+    if now.kind is Kind.FOLDER:
+        # While a folder's entries change, it is open to its owner. A new one is open to no other.
+        sides = [
+            side for side in ((before, after) if staged else (before,)) if side.kind is now.kind
+        ]
+        if any(now.mode == side.mode | stat.S_IRWXU for side in sides) or (
+            staged and sides and now.mode & ~stat.S_ISGID == stat.S_IRWXU
+        ):
+            return now
+    if not staged:
+        return None
+    if not after.captured and view.holds(step.path, after):
+        return after
+    if now == after:
+        # A later file with the same bytes is the user's, who has finished the job by hand.
+        later = needs_content(step) and files.facts(view.stamps[step.path]).mtime > staged
+        return None if later else now
+    return now if now == ABSENT and _goes_first(step) else None
+
+
+def _reachable(steps: Sequence[Step], view: View) -> list[Step]:
     """Without the steps whose folder has meanwhile been taken away."""
-    folders = {""}
+    folders, new_folders = {""}, _new_folders(steps)
     reachable = []
     for step in steps:
         above = parent(step.path)
@@ -212,23 +263,34 @@ def _reachable(steps: Sequence[Step], new_folders: set[str], view: View) -> list
     return reachable
 
 
-def _expect(place: str, stamp: bytes | None, path: str) -> None:
-    """Raise unless `place` is as it was when it was read."""
+def _changed(path: str) -> Failure:
+    return Failure("changed", f"{path} changed during the restore.", "Try again.", path=path)
+
+
+def _unlink(place: str) -> None:
+    with _released(place):
+        os.unlink(place)
+
+
+@contextlib.contextmanager
+def _released(place: str) -> Iterator[None]:
+    """Windows neither replaces nor deletes a file that is read-only, or open."""
+    read_only = False
+    if sys.platform == "win32" and os.path.lexists(place):
+        _refuse_if_locked(place)
+        if read_only := not os.lstat(place).st_mode & stat.S_IWRITE:
+            os.chmod(place, stat.S_IWRITE)
     try:
-        now = files.facts(files.stamp_of(os.lstat(place)))
-    except FileNotFoundError:
-        now = None
-    then = files.facts(stamp) if stamp else None
-    if now and not then and not _is_listed(place):
-        return  # a network or FUSE disk still remembers another spelling of a name that we removed
-    # Replacing one name of a hard-linked file moves the ctime of the others.
-    if (now and now._replace(ctime=0)) != (then and then._replace(ctime=0)):
-        raise Failure("changed", f"{path} changed during the restore.", "Try again.", path=path)
-    if sys.platform == "win32" and now:
-        os.chmod(place, stat.S_IWRITE)  # Windows neither replaces nor deletes a read-only file
+        yield
+    except OSError:
+        if read_only:
+            os.chmod(place, stat.S_IREAD)
+        raise
 
 
 def _is_listed(place: str) -> bool:
+    """A network or FUSE disk may still answer to another spelling of a name that we removed."""
+
     def folded(name: str) -> str:
         return unicodedata.normalize("NFD", name).casefold()
 
@@ -236,12 +298,15 @@ def _is_listed(place: str) -> bool:
     return folded(name) in map(folded, os.listdir(folder))
 
 
-def _is_locked(place: str) -> bool:
-    """Immutable, or on a read-only mount: the mode lets us write, and yet we may not."""
-    if sys.platform == "win32" or os.access(place, os.W_OK):
-        return False
-    status = os.lstat(place)
-    return os.geteuid() == status.st_uid and bool(status.st_mode & stat.S_IWUSR)
+def _refuse_if_locked(place: str) -> None:
+    if sys.platform == "win32":
+        if windows.is_held(place):
+            raise PermissionError(errno.EACCES, "another program has it open")
+    elif not os.access(place, os.W_OK):
+        # Immutable, or on a read-only mount: the mode lets us write, and yet we may not.
+        status = os.lstat(place)
+        if os.geteuid() == status.st_uid and status.st_mode & stat.S_IWUSR:
+            raise PermissionError(errno.EPERM, "it is locked")
 
 
 def _inherit_owner(path: str, model: str, *, group: bool = False) -> None:

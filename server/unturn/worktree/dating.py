@@ -1,7 +1,6 @@
 """When a change was made: by the file's own time, and by when the watcher heard of it."""
 
 import contextlib
-import os
 import sys
 import time
 from collections.abc import Collection, Mapping
@@ -59,5 +58,5 @@ class Dating(Struct):
         """For something that is gone, the last change of the nearest folder that is not."""
         for place in (path, *ancestors(path), ""):
             with contextlib.suppress(OSError):
-                return files.facts(files.stamp_of(os.lstat(os.path.join(self.root, place)))).changed
+                return files.facts(files.stamp_at(files.place(self.root, place))).changed
         return time.time_ns()

@@ -11,12 +11,17 @@ from typing import NamedTuple
 
 from unturn.history.model import ABSENT, Contents, Kind, State
 
+if sys.platform == "win32":
+    from unturn.worktree import windows
+
 _STAMP = struct.Struct("<QQQQI")
 _MASK = 2**64 - 1
-_OWN_NAME = re.compile(r"\.unturn-[0-9a-f]{16}-\d+\.tmp")
+_OWN_NAME = re.compile(r"\.unturn-[0-9a-f]{16}-(cookie-)?\d+\.tmp")
 _READ = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _ATTEMPTS = 5
 
+NAMES_KEEP_BIRTH = sys.platform == "win32"
+"""NTFS gives a new file the creation time of one that had its name a moment ago."""
 GONE = (FileNotFoundError, NotADirectoryError)
 
 
@@ -26,25 +31,29 @@ class Facts(NamedTuple):
     inode: int
     size: int
     mtime: int
-    ctime: int
+    changed: int
+    """The last change of any kind, which unlike `mtime` no program can set."""
     mode: int
 
-    @property
-    def changed(self) -> int:
-        # On Windows ctime is the time of creation.
-        return max(self.mtime, self.ctime) if sys.platform == "win32" else self.ctime
+
+def place(root: str, path: str) -> str:
+    """How to name a workspace path to the system."""
+    joined = os.path.join(root, path)
+    if sys.platform == "win32":
+        joined = windows.literal(joined)
+    return joined
 
 
-def stamp_of(status: os.stat_result) -> bytes:
-    mode = status.st_mode
-    if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
-        mode = 0  # a junction looks like a folder, but may lead out of the workspace
+def stamp_at(path: str, folder: int | None = None) -> bytes:
+    """`path` may be relative to the descriptor of a `folder`."""
+    status = os.lstat(path, dir_fd=folder)
+    mode, changed = status.st_mode, status.st_ctime_ns
+    if sys.platform == "win32":
+        changed = windows.change_time(path) or status.st_mtime_ns
+        if status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+            mode = 0  # a junction looks like a folder, but may lead out of the workspace
     return _STAMP.pack(
-        status.st_ino & _MASK,
-        status.st_size,
-        status.st_mtime_ns & _MASK,
-        status.st_ctime_ns & _MASK,
-        mode,
+        status.st_ino & _MASK, status.st_size, status.st_mtime_ns & _MASK, changed & _MASK, mode
     )
 
 
@@ -64,7 +73,7 @@ def same_stamp(stored: bytes, fresh: bytes) -> bool:
 
 def is_racy(found: Facts, now: int) -> bool:
     """Whether the file could change again within the clock tick of its last change."""
-    newest = max(found.mtime, found.ctime)
+    newest = max(found.mtime, found.changed)
     return newest + max(slack(newest), 20_000_000) >= now
 
 
@@ -76,7 +85,7 @@ def slack(time: int) -> int:
 def look(path: str) -> bytes | None:
     """The stamp of what has exactly this name, also where the disk ignores case or accents."""
     try:
-        stamp = stamp_of(os.lstat(path))
+        stamp = stamp_at(path)
     except GONE:
         return None
     folder, name = os.path.split(path)
@@ -140,7 +149,7 @@ def capture(path: str, stamp: bytes, max_size: int, contents: Contents) -> tuple
             return describe(kind, found), stamp
         try:
             data = read_bytes(path, found)
-            before, stamp = stamp, stamp_of(os.lstat(path))
+            before, stamp = stamp, stamp_at(path)
         except GONE:
             return ABSENT, b""
         except OSError:
@@ -154,7 +163,7 @@ def capture(path: str, stamp: bytes, max_size: int, contents: Contents) -> tuple
 def read_if_file(path: str) -> bytes | None:
     """The bytes of a regular file; None for anything else, or if it cannot be read."""
     try:
-        found = facts(stamp_of(os.lstat(path)))
+        found = facts(stamp_at(path))
         return read_bytes(path, found) if stat.S_ISREG(found.mode) else None
     except OSError:
         return None
@@ -190,6 +199,15 @@ def existed_before(path: str, time: int) -> bool:
 def own_name(token: str, number: int) -> str:
     """The name of a short-lived file of ours. `token` is 16 hex digits."""
     return f".unturn-{token}-{number}.tmp"
+
+
+def cookie_name(token: str, number: int) -> str:
+    """Unlike our other files, a cookie is never of any worth."""
+    return f".unturn-{token}-cookie-{number}.tmp"
+
+
+def is_cookie(name: str) -> bool:
+    return is_own_name(name) and "cookie" in name
 
 
 def is_own_name(name: str) -> bool:

@@ -14,7 +14,7 @@ from typing import Generic, NamedTuple, TypeVar
 from unturn.errors import Failure
 from unturn.history.model import Head
 from unturn.work_trees import git_folder
-from unturn.worktree.files import read_if_file, stamp_of
+from unturn.worktree.files import read_if_file, stamp_at
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class _Answer(Generic[T]):
 
 def _stamp(path: str) -> bytes | None:
     try:
-        return stamp_of(os.stat(path))
+        return stamp_at(os.path.realpath(path) if os.path.islink(path) else path)
     except OSError:
         return None
 

@@ -39,8 +39,7 @@ def read_marker(place: str, *, beside: bool = True) -> OpenFile | None:
     """None if it is something else, or its editor has gone. It lies `beside` its file, or not."""
     folder, name = os.path.split(place)
     try:
-        status = os.lstat(place)
-        if _abandoned.get(place) == (stamp := files.stamp_of(status)):
+        if _abandoned.get(place) == (stamp := files.stamp_at(place)):
             return None
         found = files.facts(stamp)
         data = files.read_bytes(place, found._replace(size=min(found.size, _CHANGED + 1)))
@@ -57,7 +56,7 @@ def read_marker(place: str, *, beside: bool = True) -> OpenFile | None:
             path = re.sub(r"^~[^/\\]*", lambda _: os.path.expanduser("~"), path)
     else:
         return None
-    if not is_running(pid, status.st_mtime):
+    if not is_running(pid, found.mtime / 1e9):
         _abandoned[place] = stamp
         return None
     return OpenFile(os.path.realpath(path), editor, unsaved) if os.path.isabs(path) else None

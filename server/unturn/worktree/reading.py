@@ -1,14 +1,16 @@
 """Read what a survey found, and put it in the store."""
 
 import contextlib
+import errno
 import itertools
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
-from unturn.history.model import Contents, Kind, parent
-from unturn.worktree import files
+from unturn.history.model import Contents, Kind, child, parent
+from unturn.worktree import files, limits
 from unturn.worktree.git import Repositories
 from unturn.worktree.survey import Finding
 
@@ -18,12 +20,17 @@ Progress = Callable[[str, int, int | None], None]
 # Threads pay only for large files: on small ones they mostly wait for each other's GIL.
 _LARGE = 32 << 10
 _WORTH_THREADS = 4 << 20
+_WORTH_TRYING = 256 << 20
 
 
 class Store(Contents, Protocol):
     def batch(self) -> contextlib.AbstractContextManager[None]: ...
 
     def link(self, objects: str, worth: int) -> None: ...
+
+    def borrows(self) -> bool: ...
+
+    def room(self) -> int: ...
 
 
 def read_findings(
@@ -36,31 +43,44 @@ def read_findings(
 ) -> None:
     """Fill in the state of each file and link."""
     unread = [finding for finding in findings if finding.kind in (Kind.FILE, Kind.LINK)]
-    for found in findings:
-        if found.kind is Kind.GIT and (repository := repositories.at(parent(found.path))):
-            store.link(repository.objects, _bytes_below(parent(found.path), unread))
-
-    prefix = os.path.join(root, "")
-
-    def read(each: Finding) -> None:
-        each.state, each.stamp = files.capture(prefix + each.path, each.stamp, max_size, store)
-
+    weights: Counter[str] = Counter()
     small: list[Finding] = []
     large: list[Finding] = []
+    large_bytes = 0
     for finding in unread:
-        (large if files.facts(finding.stamp).size > _LARGE else small).append(finding)
-    if _bytes_below("", large) < _WORTH_THREADS:
+        weights[parent(finding.path)] += (size := files.facts(finding.stamp).size)
+        (large if size > _LARGE else small).append(finding)
+        large_bytes += size if size > _LARGE else 0
+    if weights.total() > limits.MOST_BYTES:
+        limit = f"{limits.MOST_BYTES >> 30} GiB"
+        limits.refuse(f"{root} has more than {limit} to store, which is the limit.", weights)
+    for found in findings:
+        if found.kind is Kind.GIT and (repository := repositories.at(parent(found.path))):
+            top = child(parent(found.path), "")
+            worth = sum(size for folder, size in weights.items() if f"{folder}/".startswith(top))
+            store.link(repository.objects, worth)
+    room = store.room() if unread else 0
+    # It may fit all the same: compressed, or because a repository's packs hold most of it.
+    tight = weights.total() > room
+    if tight and weights.total() > _WORTH_TRYING and not store.borrows():
+        limits.refuse_for_room(weights, room)
+
+    def read(each: Finding) -> None:
+        place = files.place(root, each.path)
+        each.state, each.stamp = files.capture(place, each.stamp, max_size, store)
+
+    if large_bytes < _WORTH_THREADS:
         small, large = unread, []
-    with store.batch():
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
-        try:
-            elsewhere = pool.map(read, large)
-            for done, _ in enumerate(itertools.chain(map(read, small), elsewhere), 1):
-                progress("Storing", done, len(unread))
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-
-def _bytes_below(folder: str, findings: Sequence[Finding]) -> int:
-    prefix = f"{folder}/" if folder else ""
-    return sum(files.facts(each.stamp).size for each in findings if each.path.startswith(prefix))
+    try:
+        with store.batch():
+            pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+            try:
+                elsewhere = pool.map(read, large)
+                for done, _ in enumerate(itertools.chain(map(read, small), elsewhere), 1):
+                    progress("Storing", done, len(unread))
+            finally:
+                pool.shutdown(cancel_futures=True)
+    except OSError as error:
+        if tight and error.errno == errno.ENOSPC and weights.total() > _WORTH_THREADS:
+            limits.refuse_for_room(weights, room)
+        raise

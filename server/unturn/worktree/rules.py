@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from unturn.history.model import Kind, ancestors, child, name, parent
-from unturn.worktree.files import read_if_file
+from unturn.worktree import files
 from unturn.worktree.git import Excludes, Repositories, Repository
 from unturn.worktree.patterns import Patterns
 from unturn.worktree.settings import Settings
@@ -130,7 +130,7 @@ class Rules:
         return matches and not (is_folder and self.is_generated(path))
 
     def is_generated(self, folder: bytes) -> bool:
-        place = os.path.join(self._root, os.fsdecode(folder))
+        place = files.place(self._root, os.fsdecode(folder))
         return any(os.path.lexists(os.path.join(place, marker)) for marker in _GENERATED_MARKERS)
 
     def _scope(self, folder: str) -> _Scope:
@@ -163,7 +163,7 @@ class Rules:
         return scope
 
     def _read_sources(self, folder: str) -> tuple[bytes | None, Repository | None]:
-        text = read_if_file(os.path.join(self._root, child(folder, ".gitignore")))
+        text = files.read_if_file(files.place(self._root, child(folder, ".gitignore")))
         return text, self._repositories.at(folder)
 
 

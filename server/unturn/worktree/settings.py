@@ -54,13 +54,22 @@ def _read(path: Path) -> dict[str, Any]:
             if isinstance(values.get(key), str):
                 values[key] = _bytes(key, values[key])
         msgspec.convert(values, Settings)
-    except (OSError, ValueError) as error:
+        for key in {"include", "exclude"} & values.keys():
+            values[key] = [_pattern(key, each) for each in values[key]]
+    except (OSError, ValueError, OverflowError, RecursionError) as error:
         raise Failure(
             "bad-settings",
             f"Cannot use the settings in {path}: {error}.",
             f"The file is TOML in UTF-8, with the keys {', '.join(Settings.__struct_fields__)}.",
         ) from error
     return values
+
+
+def _pattern(key: str, text: str) -> str:
+    """One that is written as a path would match nothing, and so leave a secret in the store."""
+    if re.search(r"\\(?![ !#\[\]])|[\0-\x1f]", text):
+        raise ValueError(f"{key} has {text!r}; folders are separated by / on every system")
+    return re.sub(r"^(!?)\./", r"\1/", text)
 
 
 def _bytes(key: str, text: str) -> int:

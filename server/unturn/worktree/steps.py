@@ -94,7 +94,9 @@ class Arrivals:
                 continue
             if path not in steps or found.inode in self._captured_inodes:
                 continue
-            is_old = files.existed_before(os.path.join(self._root, path), self.since)
+            is_old = files.existed_before(files.place(self._root, path), self.since)
+            if files.NAMES_KEEP_BIRTH and finding.old:
+                is_old &= found.mtime < self.since
             if not is_old and path not in replaced:
                 continue
             source = departed.path if departed else origins.get(path)
@@ -108,10 +110,10 @@ class Arrivals:
         """Whether an ignored entry came to `path` because its folder was moved."""
         folder = findings.get(parent(departed.path))
         folder_left = folder is not None and not _stayed(folder) and departed.state == ABSENT
-        return folder_left and files.existed_before(os.path.join(self._root, path), self.since)
+        return folder_left and files.existed_before(files.place(self._root, path), self.since)
 
     def _can_return_to(self, source: str, rules: Rules) -> bool:
-        free = not os.path.lexists(os.path.join(self._root, source))
+        free = not os.path.lexists(files.place(self._root, source))
         return free and not rules.forbids_file(source)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from unturn.history.model import ABSENT, Kind, State, ancestors, child, name
-from unturn.worktree import files
+from unturn.worktree import files, limits
 from unturn.worktree.manifest import Entry, Manifest
 from unturn.worktree.rules import Rules
 
@@ -40,16 +40,18 @@ class Survey:
         """With `hold`, what was captured stays so even if it is ignored now."""
         self.findings: dict[str, Finding] = {}
         self.held: set[str] = set()
-        self._root = os.path.join(root, "")
+        self._root = root
         self._manifest = manifest
         self._rules = rules
         self._private = private
         self._hold = hold
         self._on_folder = on_folder
         self._pending: list[Finding] = []
+        self._known = self._growth = 0
+        self._counted = False
 
     def everything(self, *, doubt_verdicts: bool, first: bool) -> None:
-        self._list("", _stamps(self._root), Kind.IGNORED if first else None, doubt_verdicts)
+        self._list("", self._stamps(""), Kind.IGNORED if first else None, doubt_verdicts)
         self._descend(doubt_verdicts)
 
     def only(self, paths: Iterable[str], *, reread: bool) -> None:
@@ -62,7 +64,7 @@ class Survey:
                 continue
             old = self._manifest.get(path)
             try:
-                stamp = files.look(self._root + path)
+                stamp = files.look(files.place(self._root, path))
             except OSError:
                 # Its folder has become unreadable, or else the next scan will tell.
                 continue
@@ -80,7 +82,7 @@ class Survey:
             folder = self._pending.pop()
             old = folder.old
             try:
-                stamps = _stamps(self._root + folder.path)
+                stamps = self._stamps(folder.path)
             except OSError as error:
                 folder.kind = Kind.ABSENT if isinstance(error, files.GONE) else Kind.UNREADABLE
                 folder.stamp = files.distrusted(folder.stamp)
@@ -94,6 +96,37 @@ class Survey:
             if not old or not _same_folder(old, folder.stamp):
                 self._note(folder)
             self._list(folder.path, stamps, hidden_by, doubt_verdicts)
+
+    def _stamps(self, folder: str) -> dict[str, bytes]:
+        """The entries of a folder. This loop is most of the time that a scan takes."""
+        place, descriptor, prefix = files.place(self._root, folder), None, ""
+        if sys.platform == "win32":
+            prefix = os.path.join(place, "")
+        else:
+            descriptor = os.open(place, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            names = os.listdir(place if descriptor is None else descriptor)
+            self._expect(len(names) - len(self._manifest.folders.get(folder, ())))
+            stamps, stamp_at = {}, files.stamp_at
+            for entry in names:
+                try:
+                    stamps[entry] = stamp_at(prefix + entry, descriptor)
+                except FileNotFoundError:
+                    continue
+            return stamps
+        finally:
+            if descriptor is not None:
+                os.close(descriptor)
+
+    def _expect(self, more: int) -> None:
+        """Counting is so much cheaper than surveying that a large tree is counted first."""
+        if more > 0:
+            self._growth += more
+            self._known = self._known or len(self._manifest)
+            large = self._growth > limits.MANY or self._known + self._growth > limits.MOST_FILES
+            if large and not self._counted:
+                self._counted = True
+                limits.refuse_too_many(self._root, self._rules, self._private)
 
     def _list(
         self, folder: str, stamps: dict[str, bytes], hidden_by: Kind | None, doubt_verdicts: bool
@@ -157,25 +190,3 @@ def _same_folder(old: Entry, stamp: bytes) -> bool:
         return False
     before, now = files.facts(old.stamp), files.facts(stamp)
     return (before.inode, before.mode) == (now.inode, now.mode)
-
-
-def _stamps(folder: str) -> dict[str, bytes]:
-    """The entries of a folder. This loop is most of the time that a scan takes."""
-    if sys.platform == "win32":
-        descriptor, prefix, names = None, os.path.join(folder, ""), os.listdir(folder)
-    else:
-        descriptor, prefix = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW), ""
-    try:
-        if descriptor is not None:
-            names = os.listdir(descriptor)
-        stamps = {}
-        lstat, stamp_of = os.lstat, files.stamp_of
-        for entry in names:
-            try:
-                stamps[entry] = stamp_of(lstat(prefix + entry, dir_fd=descriptor))
-            except FileNotFoundError:
-                continue
-        return stamps
-    finally:
-        if descriptor is not None:
-            os.close(descriptor)

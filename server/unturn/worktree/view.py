@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Callable
 
 from unturn.history.model import Contents, Heads, Kind, State, ancestors, child, parent
@@ -21,6 +22,7 @@ class View:
         self.root = root
         self.states: dict[str, State] = {}
         self.stamps: dict[str, bytes] = {}
+        self.began = time.time_ns()
         self._tracker = tracker
         self._contents = contents
         self._past_mode = past_mode
@@ -36,7 +38,7 @@ class View:
     def children(self, folder: str) -> list[str]:
         if self.state(folder).kind is not Kind.FOLDER:
             return []
-        return [child(folder, entry) for entry in os.listdir(os.path.join(self.root, folder))]
+        return [child(folder, entry) for entry in os.listdir(files.place(self.root, folder))]
 
     def holds(self, path: str, state: State) -> bool:
         self.state(path)
@@ -60,7 +62,7 @@ class View:
         above = self.states[parent(path)].kind if parent(path) else Kind.FOLDER
         if above in (Kind.EXCLUDED, Kind.UNREADABLE, Kind.GIT):
             return State(above)
-        rules, place = self._tracker.rules, os.path.join(self.root, path)
+        rules, place = self._tracker.rules, files.place(self.root, path)
         try:
             stamp = files.look(place) if above is Kind.FOLDER else None
         except OSError:

@@ -1,5 +1,6 @@
 """The paths that may have changed. Fast, but it can miss some: only a scan is proof."""
 
+import contextlib
 import os
 import secrets
 import sys
@@ -12,7 +13,7 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from unturn.history.model import When, name, within
-from unturn.worktree.files import is_own_name, own_name
+from unturn.worktree.files import cookie_name, is_cookie, is_own_name
 from unturn.worktree.markers import Typing, is_marker
 
 _EVENTS: list[type[events.FileSystemEvent]] = [
@@ -49,6 +50,19 @@ class Report(Struct):
     """Events were dropped."""
     late: bool = False
     """The cookie did not come in time, so more events may be on their way."""
+
+
+def _cookie_folder(root: str) -> str:
+    git = os.path.join(root, ".git")
+    return git if os.path.isdir(git) and not os.path.islink(git) else root
+
+
+def sweep_cookies(root: str) -> None:
+    """A crash can come between making a cookie and removing it."""
+    with contextlib.suppress(OSError), os.scandir(_cookie_folder(root)) as entries:
+        for entry in entries:
+            if is_cookie(entry.name):
+                os.unlink(entry)
 
 
 class Watcher(events.FileSystemEventHandler):
@@ -140,11 +154,9 @@ class Watcher(events.FileSystemEventHandler):
 
     def _barrier(self, patience: float) -> bool:
         """Events come in order, so once a new file's own has come, all earlier ones have."""
-        git = os.path.join(self._root, ".git")
-        folder = git if os.path.isdir(git) and not os.path.islink(git) else self._root
         self._cookies += 1
-        cookie, arrived = self._cookie = own_name(self._token, self._cookies), threading.Event()
-        path = os.path.join(folder, cookie)
+        cookie, arrived = self._cookie = cookie_name(self._token, self._cookies), threading.Event()
+        path = os.path.join(_cookie_folder(self._root), cookie)
         try:
             os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
             os.unlink(path)

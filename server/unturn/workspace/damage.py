@@ -1,0 +1,113 @@
+"""A store that is not as we left it: noticing that, and replacing a damaged journal."""
+
+import contextlib
+import os
+import shutil
+import sqlite3
+import time
+from pathlib import Path
+
+from unturn import durable
+from unturn.errors import Failure
+from unturn.report.words import numbers
+from unturn.store import salvage
+from unturn.store.database import JOURNAL
+
+_ASIDE = "damaged"
+_MAPPED = f"{JOURNAL}-shm"
+
+Outline = dict[str, tuple[int, int, int]]
+
+
+class DamagedJournal(Failure):
+    def __init__(self, store: Path, fault: str) -> None:
+        message = f"The journal {store / JOURNAL} is damaged: {fault}."
+        super().__init__("damaged", message, "`unturn doctor` saves what it can.")
+
+
+def outline(store: Path) -> Outline:
+    """How the files that we keep open look from outside. An open file hides what befalls it."""
+    found = {}
+    for folder in (store, f"{store}/objects/pack", f"{store}/linked/pack"):
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            found[str(folder)] = 0, 0, 0
+            for entry in entries:
+                if folder is not store or entry.name.startswith(JOURNAL):
+                    status = os.stat(entry)
+                    # Git touches the packs that it shares with us, and readers the mapped file.
+                    touched = status.st_nlink > 1 or entry.name == _MAPPED
+                    time = 0 if touched else status.st_mtime_ns
+                    found[entry.name] = status.st_ino, status.st_size, time
+    return found
+
+
+def make_safe_to_close(store: Path, before: Outline) -> None:
+    """Reading a mapped file past its end would kill the process."""
+    with contextlib.suppress(OSError, KeyError):
+        if (store / _MAPPED).stat().st_size < (size := before[_MAPPED][1]):
+            os.truncate(store / _MAPPED, size)
+
+
+def explained(error: Exception, store: Path) -> Exception:
+    """An error that nobody expected may come from the disk, or from a garbled row."""
+    if isinstance(error, Failure | OSError | MemoryError):
+        return error
+    if not salvage.is_about_surroundings(error):
+        with contextlib.suppress(sqlite3.Error):
+            fault = salvage.fault_of(store / JOURNAL)
+            return DamagedJournal(store, fault) if fault else error
+    cause = str(error)
+    if not os.access(store, os.W_OK) or not os.access(store / JOURNAL, os.R_OK | os.W_OK):
+        cause = "it is read-only, or its folder is"
+    if shutil.disk_usage(store).free < 1 << 16 or "disk is full" in cause:
+        cause = "No space left on device"
+    return Failure("io", f"Cannot write the journal {store / JOURNAL}: {cause}.")
+
+
+def replace_journal(store: Path) -> str:
+    """Says what came of it. The store must be closed."""
+    aside, new = set_aside(store, *store.glob(f"{JOURNAL}*")), store / "rebuilt.sqlite"
+    saved = salvage.rebuild(store / JOURNAL, new, time.time_ns())
+    if not saved.whole:
+        # The next `gc` deletes the contents that only lost rows named.
+        shutil.copytree(store / "objects", aside / "objects", copy_function=_link_or_copy)
+    for file in store.glob(f"{JOURNAL}-*"):
+        file.unlink()
+    new.replace(store / JOURNAL)
+    durable.sync([str(store)])
+    if saved.whole:
+        return (
+            f"The journal was damaged. It has been rebuilt, with every turn. The old is in {aside}."
+        )
+    lost = numbers(saved.lost_turns) if saved.lost_turns else "its turns"
+    return (
+        f"The journal was damaged, and {lost} can no longer be undone. `unturn versions` and"
+        f" `unturn trash` have what could be read. The old store is in {aside}."
+    )
+
+
+def set_aside(store: Path, *files: Path) -> Path:
+    """Keep a copy of what a repair is about to replace."""
+    (store / "objects").mkdir(0o700, exist_ok=True)
+    (aside := store / _ASIDE / str(time.time_ns())).mkdir(0o700, parents=True)
+    try:
+        for file in filter(Path.exists, files):
+            keep = shutil.copyfile if file.name.startswith(JOURNAL) else _link_or_copy
+            keep(str(file), str(aside / file.name))
+    except OSError:
+        shutil.rmtree(aside, ignore_errors=True)
+        raise
+    return aside
+
+
+def expire_set_aside(store: Path, before: int) -> None:
+    for aside in (store / _ASIDE).glob("*"):
+        if aside.name.isdigit() and int(aside.name) < before:
+            shutil.rmtree(aside, ignore_errors=True)
+
+
+def _link_or_copy(source: str, destination: str) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copyfile(source, destination)
