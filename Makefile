@@ -4,14 +4,21 @@ READY := .venv/ready
 NPM_PARTS := clients/opencode vscode-extension
 NPM_READY := $(NPM_PARTS:%=%/node_modules/ready)
 EDITORS := .editors-under-test
+WINE_TESTS ?= $(addprefix tests/,windows workspace worktree daemon exchange lsp editors)
 
-.PHONY: demo test e2e lint lint-clients format vsix soak bench
+.PHONY: demo test faults wine endurance e2e lint lint-clients format vsix soak bench
 
 demo: $(READY)
 	@$(BIN)/python docs/demo.py
 
 test: lint
-	$(BIN)/pytest -n auto -m "not e2e"
+	$(BIN)/pytest -n auto -m "not (e2e or faults or endurance or windows)"
+
+faults: $(READY)
+	$(BIN)/pytest -n auto -m "faults and not endurance"
+
+wine: $(READY)
+	tests/windows/wine.sh -m "not (e2e or faults or endurance)" $(WINE_TESTS)
 
 e2e: $(READY) $(EDITORS)/ready vsix
 	$(BIN)/pytest -m e2e
@@ -38,6 +45,9 @@ vsix: vscode-extension/node_modules/ready
 
 soak: $(READY)
 	HYPOTHESIS_PROFILE=soak $(BIN)/pytest -n auto tests/properties
+
+endurance: $(READY)
+	HYPOTHESIS_PROFILE=soak $(BIN)/pytest -n auto -m "faults or endurance"
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks $(BENCH)

@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support import sandbox  # noqa: E402
 from tests.support.project import Project, in_process  # noqa: E402
+from tests.support.trees import needs_posix  # noqa: E402
 from unturn.protocol import client  # noqa: E402
 from unturn.workspace.commands import Workspaces  # noqa: E402
 
@@ -19,10 +20,17 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 # However busy the machine is, the watcher gets to report what it saw.
 PATIENT = """
+import sys
 from unturn.worktree import tracker, watcher
-tracker._PATIENCE, watcher._GRACE = 20, 3
-watcher.InotifyMoveEventGrouper.delay = 0.5
+if sys.platform == "linux":
+    tracker._PATIENCE, watcher._GRACE = 20, 3
+    watcher.InotifyMoveEventGrouper.delay = 0.5
 """
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix"):
+        needs_posix()
 
 
 def _live_in(home, patch):

@@ -2,21 +2,17 @@
 
 import json
 import os
-import random
 import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from tests.support.agent import Agent
 from tests.support.project import reasons
 from tests.support.sandbox import UNTURN, start_daemon, wait_until
-from unturn.agents import payloads
 from unturn.cli import hook
-from unturn.errors import Failure
 from unturn.protocol import client
 
 UNPROTECTED = "unturn: this turn is unprotected. "
@@ -67,25 +63,6 @@ def test_a_payload_with_a_byte_order_mark_or_of_great_size(project):
         agent.edit("big", "x" * (20 << 20))
 
     project.undo("big")
-
-
-def test_any_json_is_an_event_or_a_clear_failure():
-    recorded = [
-        json.loads(line)
-        for path in sorted(Path(__file__).with_name("payloads").iterdir())
-        for line in path.read_text().splitlines()
-    ]
-    odd = [None, True, -1, 1e400, float("nan"), "", "\0", "\udc80", "~nobody/x", [], [[]], {}]
-    odd += [{"file_path": 1}, {"files": [None, {}], "command": "*** Add File: \n+"}]
-    chance, events = random.Random(4), 0
-    for _ in range(5000):
-        payload = dict(chance.choice(recorded))
-        payload |= {key: chance.choice(odd) for key in chance.sample(sorted(payload), 2)}
-        try:
-            events += bool(payloads.parse("claude", json.dumps(payload).encode(), "/", 1, ""))
-        except Failure as failure:
-            assert failure.code == "bad-payload"
-    assert events > 1000
 
 
 def test_the_home_folder_is_refused_once_a_turn(lone_project, own_home):

@@ -1,6 +1,7 @@
 """What people and scripts get from the command line."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -152,20 +153,25 @@ def test_a_terminal_gets_colour_and_no_foreign_control_character(project, monkey
     monkeypatch.delenv("NO_COLOR", raising=False)
     nasty = "\x1b]0;title\x07\x9b\u202e"
     project.agent_writes({nasty: f"{nasty}\n"}, nasty, agent=nasty, session=nasty)
-    commands = (
-        ["log"],
-        ["diff"],
-        ["status"],
-        ["blame", nasty],
-        ["versions", nasty],
-        ["undo"],
-        ["trash"],
-    )
+    project.call("begin")
+    os.mkfifo(project / f"fifo {nasty}")
+    project.call("end")
+    project.write({nasty: "mine"})
+    export = project / f"../{nasty}.json"
+    commands = [
+        *(["log", "--all"], ["status"], ["sessions"], ["switch", nasty], ["diff"]),
+        *(["diff", "2"], ["diff", "--stat"], ["blame", nasty], ["versions", nasty], ["undo"]),
+        *(["export"], ["share"], ["export", "--format", "json"], ["export", "-o", export]),
+        *(["undo", "--force"], ["trash"], ["restore", nasty], ["redo"], ["import", export]),
+        *(["new", nasty], ["fork", "1", "--title", nasty], ["drop", nasty], ["gc"], ["doctor"]),
+        *(["run", "-m", nasty, "touch", f"ran {nasty}"], ["run", nasty], ["-C", nasty, "log"]),
+        *([nasty], ["log", f"--{nasty}"], ["undo", nasty], ["switch", f"no{nasty}"]),
+        *(["blame", f"no{nasty}"], ["import", nasty], ["log", "--all", "--json"]),
+    ]
     for command in commands:
-        with project.touching_only(*([nasty] if command == ["undo"] else [])):
-            shown = Terminal(project, *command).finish()
-        assert "\x1b[" in shown
-        assert re.sub(r"\x1b\[\d+m|\r\n", "", shown).isprintable(), shown
+        shown = Terminal(project, *command).finish()
+        assert re.sub(r"\x1b\[\d+m|\r\n|\t", "", shown).isprintable(), (command, shown)
+    assert "\x1b[" in Terminal(project, "log").finish()
     monkeypatch.setenv("NO_COLOR", "1")
     assert "\x1b" not in Terminal(project, "log").finish()
 

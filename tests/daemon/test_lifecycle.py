@@ -1,14 +1,16 @@
+import contextlib
 import json
 import os
 import shutil
-import signal
-import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support import sandbox, trees
+from tests.support.agent import Agent
 from tests.support.project import numbered
 from tests.support.sandbox import UNTURN, wait_until
 from unturn.protocol import client
@@ -20,7 +22,7 @@ def daemon(project, action):
 
 
 def kill_daemon():
-    os.kill(client.daemon_status()["pid"], signal.SIGKILL)
+    psutil.Process(client.daemon_status()["pid"]).kill()
     wait_until(lambda: not client.daemon_status()["running"])
 
 
@@ -58,10 +60,21 @@ def test_a_turn_that_was_open_when_the_daemon_died(lone_project):
     lone_project.undo("a", "b")
 
 
-def test_clients_that_start_at_once_share_one_daemon(lone_project):
+def daemons_in(home):
+    def ours(process):
+        with contextlib.suppress(psutil.Error):
+            in_home = process.environ().get("UNTURN_HOME") == str(home / "unturn")
+            return in_home and process.cmdline()[-1] == "unturn.daemon"
+        return False
+
+    return [process.pid for process in psutil.process_iter() if ours(process)]
+
+
+def test_sixteen_clients_that_start_at_once_share_one_daemon(lone_project, own_home):
     command = [UNTURN, "daemon", "start", "--json"]
-    clients = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(6)]
-    assert len({json.loads(each.communicate()[0])["pid"] for each in clients}) == 1
+    clients = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(16)]
+    [pid] = {json.loads(each.communicate()[0])["pid"] for each in clients}
+    wait_until(lambda: daemons_in(own_home) == [pid])
 
 
 def test_it_exits_when_idle(own_home):
@@ -75,13 +88,35 @@ def test_it_exits_when_its_home_is_deleted(own_home):
     assert process.wait(60) == 0
 
 
-def test_a_newer_client_replaces_an_older_daemon(lone_project):
+def test_an_upgrade_in_the_middle_of_a_turn(lone_project, own_home):
+    project, agent = lone_project, Agent(lone_project)
     old = sandbox.start_daemon(code="import unturn; unturn.__version__ = '0.0.1'")
-    lone_project.call("status")
-    assert old.wait(60) == 0
-    assert client.daemon_status()["pid"] != old.pid
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(client, "__version__", "0.0.1")
+        project.write({"a": "1"})
+        agent.prompt()
+        agent.edit("a", "2")
+    assert old.poll() is None
+
+    with ThreadPoolExecutor(8) as pool:
+        logs = [*pool.map(lambda _: project.states(), range(8))]
+    assert (logs, old.wait(60)) == ([{1: "open"}] * 8, 0)
+    new = client.daemon_status()
+    wait_until(lambda: daemons_in(own_home) == [new["pid"]])
+    agent.edit("b", "2")
+    agent.stop()
+    project.undo("a", "b")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(client, "__version__", "0.0.1")
+        project.call("status")
+    assert client.daemon_status() == new
+    assert [path.name for path in own_home.glob("unturn/daemon/for-*")] == [
+        f"for-hooks-{new['version']}"
+    ]
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("name", ["short", "long" * 50])
 def test_socket_and_store_are_the_owners_alone(lone_project, own_home, monkeypatch, name):
     monkeypatch.setenv("UNTURN_HOME", str(own_home / name))
@@ -98,16 +133,6 @@ def test_each_home_has_its_own_daemon(project, tmp_path):
     project.cli("undo", status=4, **other)
     project.cli("daemon", "stop", **other)
     assert client.daemon_status()["running"]
-
-
-@pytest.mark.parametrize("garbage", [b"", b"\0\0\0\3abc", b"\0\0\0\2[]", b"\x7f\xff\xff\xff"])
-def test_a_stalled_or_confused_client_holds_nobody_up(project, garbage):
-    pid = client.daemon_status()["pid"]
-    with socket.socket(socket.AF_UNIX) as stray:
-        stray.connect(read_address().socket)
-        stray.sendall(garbage)
-        project.agent_writes({"a": "1"})
-    assert client.daemon_status()["pid"] == pid
 
 
 def test_a_home_that_cannot_be_used_is_named(project, tmp_path):

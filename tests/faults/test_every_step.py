@@ -18,7 +18,11 @@ FAULTS = {
     "one error": "error=EIO:when={}",
     "disk full": "error=ENOSPC:when={}+",
 }
-CAUSES = {"one error": ("Input/output error", "I/O error"), "disk full": ("No space", "I/O error")}
+CAUSES = {
+    # All but the first of each are SQLite's words.
+    "one error": ("Input/output error", "I/O error", "unable to open", "readonly"),
+    "disk full": ("No space", "disk is full", "I/O error"),
+}
 
 
 def attempt(scene, place, inject=None):

@@ -7,6 +7,7 @@ follows, and is checked against the promises alone. The third adds sessions and 
 import contextlib
 import itertools
 import os
+import random
 import shutil
 import tempfile
 from collections import Counter
@@ -23,6 +24,7 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+from watchdog.events import EventsLostEvent
 
 from tests.properties.model import SLOTS, Model, line_of, text_of
 from tests.support import trees
@@ -30,21 +32,31 @@ from tests.support.project import Project, actions, in_process, numbered
 from tests.support.trees import FOLDER, Link
 from unturn.store.blobs import Blobs, blob_id
 from unturn.workspace.commands import Workspaces
+from unturn.worktree import tracker, watcher
+from unturn.worktree.files import is_own_name
+from unturn.worktree.watcher import Watcher
 
 
 class Machine(RuleBasedStateMachine):
     """Every restore goes through `restoring`, which checks the promises."""
 
     seen = Counter()  # noqa: RUF012
+    audits_at_once = False
 
     def __init__(self):
         super().__init__()
         self.scratch = Path(tempfile.mkdtemp(dir=os.environ["HOME"]))
         self.workspaces = Workspaces()
-        self.project = Project(self.scratch / "project", in_process(self.workspaces))
+        self.project = Project(self.scratch / "project", self.send)
         self.unique = itertools.count()
         self.turns = 0
         self.replaced = set()
+
+    def send(self, command, options, directory):
+        result = in_process(self.workspaces)(command, options, directory)
+        if command == "end" and self.audits_at_once:
+            self.workspaces.settle(directory)
+        return result
 
     def teardown(self):
         self.workspaces.close()
@@ -383,11 +395,38 @@ class WithSessions(Wild):
             self.project.call("versions", path=place)
 
 
-@pytest.mark.parametrize("machine", [Modelled, Wild, WithSessions])
-def test_state_machine(own_home, machine):
+def run(machine):
     # Shrinking would take many minutes of real file work.
     unshrunk = settings(stateful_step_count=30, phases=[Phase.generate])
     machine.seen.clear()
     run_state_machine_as_test(machine, settings=unshrunk)
     print(machine.seen)
     assert all(machine.seen[what] for what in ("merge", "create", "delete", "conflict", "forced"))
+
+
+@pytest.mark.parametrize("machine", [Modelled, Wild, WithSessions])
+def test_state_machine(own_home, machine):
+    run(machine)
+
+
+@pytest.mark.parametrize("machine", [Modelled, Wild])
+def test_over_a_lossy_watcher(own_home, monkeypatch, record_figure, machine):
+    """Of its events it drops a third without a word, and now and then a cookie or all at once."""
+    dispatch, chance, dropped = Watcher.dispatch, random.Random(1), []
+
+    def lossy(self, event):
+        luck = chance.random()
+        if luck < 0.02:
+            dispatch(self, EventsLostEvent(event.src_path))
+        elif luck < (0.05 if is_own_name(os.path.basename(event.src_path)) else 0.33):
+            dropped.append(event)
+        else:
+            dispatch(self, event)
+
+    monkeypatch.setattr(Watcher, "dispatch", lossy)
+    monkeypatch.setattr(tracker, "_PATIENCE", 0.05)
+    monkeypatch.setattr(watcher, "_GRACE", 0.01)
+    monkeypatch.setattr(machine, "audits_at_once", True)
+    run(machine)
+    assert len(dropped) > 100
+    record_figure("events dropped under the state machines", len(dropped))

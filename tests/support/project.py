@@ -4,7 +4,10 @@ import contextlib
 import json
 import os
 import subprocess
+import sys
 import zlib
+
+import pygit2
 
 from tests.support import trees
 from tests.support.sandbox import UNTURN, git
@@ -32,6 +35,7 @@ def in_process(workspaces):
             result = as_failure(error, command).result()
         return json.loads(json.dumps(result))
 
+    call.workspaces = workspaces
     return call
 
 
@@ -67,6 +71,17 @@ class Project:
     def commit(self, files=None):
         """Write `files` and commit everything, making this a repository if it is none."""
         self.write(files or {})
+        if sys.platform == "win32":  # there is no git for Wine to run
+            repository = pygit2.init_repository(self.root, initial_head="main")
+            repository.index.add_all()
+            repository.index.write()
+            who, tree = (
+                pygit2.Signature("tests", "tests@unturn.invalid"),
+                repository.index.write_tree(),
+            )
+            parents = [] if repository.head_is_unborn else [repository.head.target]
+            repository.create_commit("HEAD", who, who, "commit", tree, parents)
+            return
         if not (self / ".git").exists():
             self.git("init", "--quiet", "--initial-branch=main")
         self.git("add", "--all")

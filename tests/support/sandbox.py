@@ -8,6 +8,7 @@ import sysconfig
 import time
 from pathlib import Path
 
+from tests.support.trees import needs_posix
 from unturn.protocol import client
 
 UNTURN = str(Path(sys.executable).with_name("unturn"))
@@ -27,6 +28,7 @@ def environment(home):
         "XDG_DATA_HOME": str(home / ".local/share"),
         "XDG_STATE_HOME": str(home / ".local/state"),
         "XDG_CACHE_HOME": str(home / ".cache"),
+        "LOCALAPPDATA": str(home / "AppData/Local"),
         "APPDATA": str(home / "AppData"),
         "CLAUDE_CONFIG_DIR": str(home / ".claude"),
         "CODEX_HOME": str(home / ".codex"),
@@ -66,6 +68,7 @@ def start_daemon(*arguments, code=None):
 
 
 def git(folder, *arguments, **options):
+    needs_posix()
     command = ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments]
     options = {"check": True, "stdout": subprocess.PIPE} | options
     return subprocess.run(command, cwd=folder, **options).stdout  # noqa: PLW1510

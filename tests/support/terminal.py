@@ -1,18 +1,23 @@
 """`unturn` on a real pseudo-terminal."""
 
 import contextlib
-import fcntl
 import os
-import pty
 import select
 import subprocess
-import termios
+import sys
 
 from tests.support.sandbox import UNTURN
+from tests.support.trees import needs_posix
+
+if sys.platform != "win32":
+    import fcntl
+    import pty
+    import termios
 
 
 class Terminal:
     def __init__(self, project, *arguments):
+        needs_posix()
         self._screen, device = pty.openpty()
         self._shown = b""
         self.process = subprocess.Popen(

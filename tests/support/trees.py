@@ -4,20 +4,33 @@ import contextlib
 import os
 import shutil
 import stat
+import sys
 import threading
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
 from watchdog import events
 from watchdog.observers import Observer
 
-from unturn.worktree.files import is_own_name
+from unturn.worktree.files import is_own_name, place
 
 FOLDER = "<folder>"
 
 
 class Link(NamedTuple):
     target: str
+
+
+def needs_posix():
+    if sys.platform == "win32":
+        pytest.skip("needs links, modes, signals or git")
+
+
+def at(root, name):
+    """On Windows, in the spelling that lets any name be a file's."""
+    path = root / name
+    return Path(place(os.path.abspath(path.parent), path.name)) if sys.platform == "win32" else path
 
 
 def remove(path):
@@ -30,7 +43,9 @@ def remove(path):
 def write(root, files):
     """Values are text, bytes, a `Link`, `FOLDER`, or None to delete."""
     for name, value in files.items():
-        path = root / name
+        path = at(root, name)
+        if isinstance(value, Link):
+            needs_posix()
         in_place = isinstance(value, str | bytes) and value != FOLDER
         if not (in_place and path.is_file() and not path.is_symlink()):
             remove(path)
@@ -47,7 +62,7 @@ def write(root, files):
 
 def walk(root):
     """The status of everything below `root`, by relative path."""
-    found = {}
+    found, root = {}, at(root.parent, root.name)
     for folder, folders, names in os.walk(root):
         prefix = "" if folder == str(root) else Path(folder).relative_to(root).as_posix() + "/"
         for name in folders + names:
@@ -65,7 +80,7 @@ def exact(root):
         if stat.S_ISLNK(status.st_mode):
             content = Link(os.readlink(root / name))
         elif stat.S_ISREG(status.st_mode):
-            content = (root / name).read_bytes()
+            content = at(root, name).read_bytes()
         found[name] = status.st_mode, content
     return found
 
@@ -123,13 +138,15 @@ def touching_only(root, paths):
     folders = {above.as_posix() for path in expected for above in Path(path).parents}
     seen = _Events(around / "sentinel")
     with Observer() as observer:
-        observer.schedule(seen, str(around), recursive=True)
+        if listening := sys.platform != "win32":  # Wine's events cannot be relied on
+            observer.schedule(seen, str(around), recursive=True)
         before = identities(around)
         yield
         touched = differing(before, identities(around))
-        Path(seen.sentinel).touch()
-        assert seen.drained.wait(30)
-        os.unlink(seen.sentinel)
+        if listening:
+            Path(seen.sentinel).touch()
+            assert seen.drained.wait(30)
+            os.unlink(seen.sentinel)
     assert touched - (folders - expected) == expected
     reported = {Path(path).relative_to(around) for path in seen.paths}
     assert {

@@ -1,117 +1,60 @@
-"""A restore happens wholly or not at all, and never on a damaged store's word."""
+"""A restore happens wholly or not at all, whatever goes on around it."""
 
-import errno
-import itertools
 import os
-import sqlite3
 
 import pytest
 
 from tests.support import sandbox
-from tests.support.project import Project, in_process
-from tests.support.trees import FOLDER, Link
+from tests.support.project import reasons, statuses
+from tests.support.sandbox import wait_until
 from unturn.protocol import client
-from unturn.workspace.commands import Workspaces
-from unturn.worktree import applier
-
-BEFORE = {
-    ".gitignore": "*.o\n",
-    "edit": "1",
-    "gone": "2",
-    "swap": "3",
-    "tree/deep/file": "4",
-    "link": Link("edit"),
-    "pkg/x.o": "5",
-    "run": "6",
-}
+from unturn.worktree import applier, files
 
 
-def busy_turn(project):
-    project.write(BEFORE)
-    with project.turn():
-        project.write({"edit": "x", "gone": None, "swap": FOLDER, "swap/in": "y", "tree": "z"})
-        project.write({"link": "w", "new/file": "v"})
-        project.move("pkg", "lib")
-        (project / "run").chmod(0o755)
-
-
-class Crash(BaseException):
-    """Stands for the death of the process: nothing in the product catches it."""
-
-
-class FailingSystem:
-    """`os`, but the write with the given number fails."""
-
-    def __init__(self, number, error):
-        self._calls = itertools.count(1)
-        self._number, self._error = number, error
-
-    def __getattr__(self, name):
-        real = getattr(os, name)
-        if name not in (
-            "open",
-            "replace",
-            "rename",
-            "unlink",
-            "rmdir",
-            "mkdir",
-            "chmod",
-            "symlink",
-        ):
-            return real
-
-        def call(*arguments, **options):
-            if next(self._calls) == self._number:
-                raise self._error
-            return real(*arguments, **options)
-
-        return call
-
-
-@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left"), Crash()], ids=repr)
-def test_a_fault_at_any_write_leaves_the_files_as_they_were(own_home, root, monkeypatch, error):
-    workspaces = Workspaces()
-    project = Project(root, in_process(workspaces))
-    busy_turn(project)
-    after = project.exact()
-    for number in itertools.count(1):
-        monkeypatch.setattr(applier, "os", FailingSystem(number, error))
-        try:
-            result = project.send("undo", {}, str(root))
-        except Crash:
-            workspaces.close()
-        else:
-            if result["ok"]:
-                break
-            assert "No space left" in result["error"]["message"]
-            assert project.exact() == after
-        assert project.states() == {1: "applied"}
-        assert project.exact() == after, number
-    workspaces.close()
-    assert number > 20
-    assert project.tree() == BEFORE
-
-
-def test_a_killed_daemon_rolls_back_and_keeps_an_edit_made_meanwhile(lone_project):
-    project = lone_project
-    project.write(dict.fromkeys("abc", "1"))
-    project.agent_writes(dict.fromkeys("abc", "2"))
+def crash_before_writing(project, name):
     client.stop_daemon()
-    die_at_a = """
+    code = f"""
 import os
 replace = os.replace
-os.replace = lambda old, new: os._exit(9) if new.endswith("/a") else replace(old, new)
+os.replace = lambda a, b: os._exit(9) if os.path.basename(b) == {name!r} else replace(a, b)
 """
-    daemon = sandbox.start_daemon(code=die_at_a)
+    daemon = sandbox.start_daemon(code=code)
     assert project.send("undo", {}, str(project.root))["error"]["code"] == "daemon"
     daemon.wait()
-    assert [project.tree()[name] for name in "abc"] == ["2", "1", "1"]
+
+
+def test_a_killed_daemon_rolls_back_and_keeps_the_edits_made_meanwhile(lone_project):
+    project = lone_project
+    project.write(dict.fromkeys("abcd", "1"))
+    project.agent_writes(dict.fromkeys("abcd", "2"))
+    crash_before_writing(project, "b")
+    assert [project.tree()[name] for name in "abcd"] == ["2", "2", "1", "1"]
+    staged = max(path.stat().st_mtime_ns for path in project.root.iterdir())
+    # The user takes one file back by hand, to the very bytes that the undo would have written.
+    wait_until(lambda: project.write({"a": "1"}) or (project / "a").stat().st_mtime_ns > staged)
     project.write({"c": "mine"})
 
     assert project.states() == {1: "applied"}
-    assert project.tree() == {"a": "2", "b": "2", "c": "mine"}
+    assert project.tree() == {"a": "1", "b": "2", "c": "mine", "d": "2"}
 
 
+@pytest.mark.posix
+def test_an_ignored_file_whose_place_is_taken_after_a_crash_gets_a_name(lone_project):
+    project = lone_project
+    project.write({".gitignore": "*.o", "pkg/x.o": "the only copy", "z": "1"})
+    with project.turn():
+        project.move("pkg", "lib")
+        project.write({"z": "2"})
+    crash_before_writing(project, "z")
+    project.write({"lib/x.o": "built again"})
+
+    assert project.states() == {1: "applied"}
+    [found] = project.root.glob("x.o.recovered-*")
+    assert found.read_text() == "the only copy"
+    assert project.tree().keys() == {".gitignore", "lib/x.o", "z", found.name}
+
+
+@pytest.mark.posix
 def test_a_file_that_cannot_be_replaced_stops_all(project):
     project.write({"a": "1", "d/b": "1", "z": "1"})
     project.agent_writes({"a": "2", "d/b": "2", "z": "2"})
@@ -122,16 +65,84 @@ def test_a_file_that_cannot_be_replaced_stops_all(project):
     project.undo("a", "d/b", "z")
 
 
-def test_an_edit_between_plan_and_write_is_not_overwritten(inner_project, monkeypatch):
+def keeping_size_and_mtime(path):
+    before = path.stat()
+    path.write_text("3")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("moment", ["check", "stage"])
+@pytest.mark.parametrize(
+    ("path", "race", "left"),
+    [
+        ("a", lambda path: path.write_text("mine"), "mine"),
+        ("a", keeping_size_and_mtime, "3"),
+        ("a", os.unlink, None),
+        ("made", lambda path: path.write_text("mine"), "mine"),
+        ("gone", lambda path: path.write_text("mine"), "mine"),
+    ],
+)
+def test_a_change_between_plan_and_write_stays(
+    inner_project, monkeypatch, moment, path, race, left
+):
     project = inner_project
-    project.write({"a": "1", "b": "1"})
-    project.agent_writes({"a": "2", "b": "2"})
-    check = applier.Applier.check
-    monkeypatch.setattr(
-        applier.Applier, "check", lambda s: (check(s), project.write({"a": "mine"}))
-    )
-    project.undo("a", "b", fails="changed")
-    assert project.tree() == {"a": "mine", "b": "2"}
+    project.write({"a": "1", "gone": "1", "z": "1"})
+    project.agent_writes({"a": "2", "gone": None, "made": "2", "z": "2"})
+    expected, step = project.tree() | {path: left}, getattr(applier.Applier, moment)
+    monkeypatch.setattr(applier.Applier, moment, lambda *a: (step(*a), race(project / path))[0])
+
+    error = project.send("undo", {}, str(project.root))["error"]
+    assert error["message"] == f"{path} changed during the restore."
+    assert project.tree() == {name: text for name, text in expected.items() if text}
+    assert project.states() == {1: "applied"}
+
+
+@pytest.fixture
+def restless(inner_project, monkeypatch):
+    """`log` grows during each of the next so many reads."""
+    read, reads = files.read_bytes, []
+
+    def racing(path, found):
+        data = read(path, found)
+        if os.path.basename(path) == "log" and reads:
+            with open(path, "a") as file:
+                file.write(reads.pop())
+        return data
+
+    monkeypatch.setattr(files, "read_bytes", racing)
+    return lambda count: reads.extend("x" * count)
+
+
+def test_a_file_that_changes_while_it_is_read_is_read_again(inner_project, restless):
+    with inner_project.turn():
+        inner_project.write({"log": "1"})
+        restless(2)
+    inner_project.undo("log")
+    inner_project.redo("log")
+    assert inner_project.tree() == {"log": "1xx"}
+
+
+def test_one_that_keeps_changing_is_named_and_never_overwritten(inner_project, restless):
+    project = inner_project
+    project.write({"log": "1", "a": "1"})
+    project.agent_writes({"log": "2", "a": "2"})
+    project.call("status")
+    restless(1000)
+    refused = project.send("undo", {"force": True}, str(project.root))
+    assert (reasons(refused), project.tree()["a"]) == ({"log": "blocked"}, "2")
+    assert reasons(project.call("status"), "unprotected") == {"log": "unstable"}
+
+
+def test_a_file_saved_by_renaming_is_not_taken_for_an_old_one_on_ntfs(inner_project, monkeypatch):
+    monkeypatch.setattr(files, "NAMES_KEEP_BIRTH", True)
+    monkeypatch.setattr(files, "_birth", lambda *_: 12345)
+    project = inner_project
+    project.write({"a": "1"})
+    with project.turn() as ended:
+        project.write({"draft": "2"})
+        os.replace(project / "draft", project / "a")
+    assert statuses(ended) == {"a": "modified"}
+    project.undo("a")
 
 
 @pytest.mark.parametrize("damage", [os.unlink, lambda path: os.truncate(path, 3)])
@@ -153,16 +164,3 @@ def test_a_damaged_copy_of_what_is_overwritten_is_repaired_first(project):
     project.undo("a")
     project.redo("a")
     assert project.tree() == {"a": "the only copy"}
-
-
-def test_a_store_of_a_newer_format_is_refused_untouched(lone_project):
-    project = lone_project
-    project.agent_writes({"a": "1"})
-    client.stop_daemon()
-    journal = project.store / "journal.sqlite"
-    connection = sqlite3.connect(journal)
-    connection.execute("PRAGMA user_version = 1000")
-    connection.close()
-    stored = journal.read_bytes()
-    project.undo(fails="newer-store")
-    assert journal.read_bytes() == stored

@@ -22,6 +22,11 @@ def test_a_file_as_windows_editors_save_it(tmp_path):
     assert load(tmp_path, b'\xef\xbb\xbf\r\nexclude = ["a"]\r\n\r\n').exclude == ("a",)
 
 
+def test_a_pattern_may_start_with_a_dot_and_a_slash(project):
+    project.write({".unturn.toml": 'exclude = ["./keys"]'})
+    assert statuses(project.agent_writes({"keys/a": "1", "d/keys": "1"})) == {"d/keys": "added"}
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [
@@ -31,6 +36,10 @@ def test_a_file_as_windows_editors_save_it(tmp_path):
         ("max_file_size = -1", "max_file_size"),
         ("keep_days = true", "keep_days"),
         ("\nexclude = a", "line 2"),
+        (r"exclude = ['secrets\*.key']", "separated by /"),
+        (r'exclude = ["secrets\new"]', "separated by /"),
+        ('exclude = ["a"]'.encode("utf-16"), "utf-8"),
+        (f'max_file_size = "{"9" * 400}"', "max_file_size"),
     ],
 )
 def test_a_wrong_setting_is_named_with_its_file(project, text, named):

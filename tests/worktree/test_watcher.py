@@ -3,13 +3,19 @@
 import errno
 import mmap
 import os
+import shutil
+import signal
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 from watchdog import events
 
 from tests.support.project import reasons, statuses
-from tests.support.sandbox import wait_until
+from tests.support.sandbox import start_daemon, wait_until
+from unturn.protocol import client
 from unturn.worktree import tracker, watcher
 from unturn.worktree.files import is_own_name
 from unturn.worktree.survey import Survey
@@ -133,9 +139,92 @@ def test_writes_in_a_folder_that_was_just_moved(project):
         }
 
 
+@pytest.mark.posix
 def test_writes_that_give_no_event_at_all(project):
     os.link(project / "gone", project / "../outside")
     with open(project / "a", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped, project.turn():
         mapped[0:1] = b"2"
         project.write({"../outside": "2"})
     assert statuses(project.call("log")["turns"][0]) == {"a": "modified", "gone": "modified"}
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_an_observer_that_dies_in_the_turn(project, monkeypatch):
+    monkeypatch.setattr(tracker, "_PATIENCE", 0.05)
+    start, died = project.exact(), []
+    with project.turn() as ended, monkeypatch.context() as patch:
+        patch.setattr(Watcher, "dispatch", lambda *event: died.append(event) or 1 / 0)
+        project.write({"a": "2"})
+        wait_until(lambda: died)
+        project.write({"gone": None})
+    assert statuses(ended) == {"a": "modified", "gone": "deleted"}
+    project.undo("a", "gone")
+    assert project.exact() == start
+    check_turn_is_undone(project)
+
+
+def replace_by_a_copy(project):
+    shutil.copytree(project.root.rename(project.root.with_name("old")), project.root)
+
+
+def delete_and_make_again(project):
+    tree = project.tree()
+    shutil.rmtree(project.root)
+    project.write(tree)
+
+
+def rename_and_back(project):
+    project.root.rename(away := project.root.with_name("away"))
+    assert project.call("status", fails="no-such-folder")
+    (away / "a").write_text("written while it was away")
+    away.rename(project.root)
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("during", [True, False], ids=["in a turn", "between turns"])
+@pytest.mark.parametrize("upset", [replace_by_a_copy, delete_and_make_again, rename_and_back])
+def test_a_root_that_is_renamed_or_replaced(project, upset, during):
+    project.agent_writes({})
+    if not during:
+        upset(project)
+    start = project.exact()
+    with project.turn() as ended:
+        if during:
+            upset(project)
+        project.write({"a": "2", "d/e/f": None})
+    assert statuses(ended) == {"a": "modified", "d/e/f": "deleted"}
+    project.undo("a", "d/e/f")
+    assert project.exact() == start
+
+
+@pytest.mark.posix
+def test_a_real_overflow_of_the_kernels_queue(lone_project):
+    project, daemon = lone_project, start_daemon()
+    project.write({"a": "1", "x": "", "y": ""})
+    with project.turn() as ended:
+        daemon.send_signal(signal.SIGSTOP)
+        try:
+            for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
+                os.utime(project / "xy"[number % 2])
+            project.write({"a": "2", "b": "2"})
+        finally:
+            daemon.send_signal(signal.SIGCONT)
+    assert statuses(ended) == {"a": "modified", "b": "added"}
+    project.undo("a", "b")
+
+
+@pytest.mark.faults
+def test_the_real_watch_limit(lone_project):
+    """In a user namespace, whose limits are its own."""
+    project = lone_project
+    script = 'echo 5 > /proc/sys/user/max_inotify_watches && exec "$0" -m unturn.daemon'
+    daemon = subprocess.Popen(["unshare", "--map-root-user", "sh", "-c", script, sys.executable])
+    wait_until(lambda: client.daemon_status()["pid"] == daemon.pid)
+    paths = [f"{number}/file" for number in range(10)]
+    project.agent_writes(dict.fromkeys(paths, "1"))
+    for text in "23":
+        project.agent_writes(dict.fromkeys(paths, text))
+    assert "watch limit" in project.call("status")["scanReason"]
+    for text in "21":
+        project.undo(*paths)
+        assert project.tree() == dict.fromkeys(paths, text)

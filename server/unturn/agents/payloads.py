@@ -63,8 +63,6 @@ def parse(agent: str, payload: bytes, directory: str, time: int, inside: str) ->
     elif kind in ("tool-start", "asking", "tool-end"):
         _add_call(event, data, os.path.join(directory, _native(here) or start))
         _add_end(event, data, name)
-    if "\0" in event.directory or any("\0" in path for path in event.paths):
-        raise _unreadable("a path in it holds a NUL")
     return event
 
 
@@ -88,6 +86,8 @@ def _sender(agent: str, data: Json) -> str:
 
 def _native(path: str) -> str:
     """Cursor writes Windows paths as `/c:/…`."""
+    if re.search(r"[\0\ud800-\udc7f\udd00-\udfff]", path):
+        raise _unreadable("a path in it holds a NUL, or half a character")
     return re.sub(r"^/(?=[A-Za-z]:/)", "", path) if os.name == "nt" else path
 
 

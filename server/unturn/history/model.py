@@ -162,7 +162,7 @@ def child(folder: str, entry: str) -> str:
 
 def ancestors(path: str) -> Iterator[str]:
     """The folders above `path`, nearest first, without the root."""
-    while path := parent(path):
+    while path := path.rpartition("/")[0]:
         yield path
 
 

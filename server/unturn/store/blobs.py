@@ -5,12 +5,12 @@ import hashlib
 import os
 import sys
 import threading
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import pygit2
-from pygit2.enums import ObjectType
 
 from unturn import durable
 from unturn.errors import Failure, about
@@ -21,6 +21,7 @@ _MOST_LOOSE = 128
 _LARGEST_LOOSE = 4 << 20
 _CACHE_BYTES = 32 << 20
 _MOST_NEW_SEALS = 1000
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0)
 _PARTS = (".idx", ".pack")
 _UNREADABLE = (KeyError, OSError, ValueError, pygit2.GitError)
 
@@ -29,8 +30,12 @@ pygit2.settings.mwindow_size = 8 << 20
 pygit2.settings.mwindow_mapped_limit = 16 << 20
 
 
+def _heading(data: bytes) -> bytes:
+    return b"blob %d\0" % len(data)
+
+
 def blob_id(data: bytes) -> str:
-    digest = hashlib.sha1(b"blob %d\0" % len(data))
+    digest = hashlib.sha1(_heading(data))
     digest.update(data)
     return digest.hexdigest()
 
@@ -59,9 +64,6 @@ class Blobs:
         for folder in (self.own_packs, self.linked_packs):
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self._loose = pygit2.OdbBackendLoose(str(self._objects), 1, False)
-        # Only this writes, and it knows no pack: libgit2 would touch one that has the blob.
-        self._writer = pygit2.Odb()
-        self._writer.add_backend(self._loose, 1)
         self._packs = self._open_packs()
         self._loose_bytes: int | None = None
         self._lock = threading.Lock()
@@ -89,9 +91,12 @@ class Blobs:
         return room(self._objects)
 
     @contextlib.contextmanager
-    def batch(self) -> Iterator[None]:
-        """Writes in here may come from several threads, and can be read once it ends."""
-        self._loose_allowance = _MOST_LOOSE
+    def batch(self, size: int = 0) -> Iterator[None]:
+        """Writes in here may come from several threads, and can be read once it ends.
+
+        `size` is the bytes that are to come, if that is known.
+        """
+        self._loose_allowance = _MOST_LOOSE if size <= _LARGEST_LOOSE else 0
         try:
             with about(self.own_packs):
                 yield
@@ -243,18 +248,26 @@ class Blobs:
         return None
 
     def _write_loose(self, key: str, data: bytes) -> None:
-        if os.path.exists(path := self._loose_path(key)):
-            remove(Path(path))  # libgit2 would leave a damaged one as it is
+        """libgit2 would not say why it failed, nor replace a damaged copy."""
+        path, draft = (
+            Path(self._loose_path(key)),
+            self._objects / f"tmp_{key}_{threading.get_ident()}",
+        )
+        packed = zlib.compress(_heading(data) + data, 1)
         try:
-            self._writer.write(ObjectType.BLOB, data)
-        except (pygit2.GitError, OSError, KeyError) as error:
-            raise Failure("io", f"Cannot write to the store {self._objects}: {error}") from error
-        if sys.platform == "win32":
-            os.chmod(path, 0o600)  # or else it cannot be flushed
+            with about(self._objects), open(os.open(draft, _CREATE, 0o600), "wb") as file:
+                file.write(packed)
+            path.parent.mkdir(0o700, exist_ok=True)
+            if sys.platform == "win32":
+                remove(path)
+            draft.replace(path)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
         self._unsynced.add(key)
         self._seals[key] = self._seal(key)
         if self._loose_bytes is not None:
-            self._loose_bytes += os.path.getsize(path)
+            self._loose_bytes += len(packed)
 
     def _loose_path(self, key: str) -> str:
         return os.path.join(self._objects, key[:2], key[2:])

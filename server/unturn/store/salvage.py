@@ -93,6 +93,8 @@ def rebuild(damaged: Path, path: Path, now: int) -> Salvaged:
                     journal.remark(turn.id, Remark.NOT_CAPTURED, ["."])
             if not (whole and has_manifest):
                 db.set_note("audit", None)
+        # Closing would not tell if it failed to move its log into the file.
+        db.execute("PRAGMA journal_mode = DELETE").fetchall()
     durable.sync([str(path)])
     return Salvaged(whole, lost)
 

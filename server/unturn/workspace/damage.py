@@ -1,9 +1,11 @@
 """A store that is not as we left it: noticing that, and replacing a damaged journal."""
 
 import contextlib
+import errno
 import os
 import shutil
 import sqlite3
+import tempfile
 import time
 from pathlib import Path
 
@@ -56,12 +58,19 @@ def explained(error: Exception, store: Path) -> Exception:
         with contextlib.suppress(sqlite3.Error):
             fault = salvage.fault_of(store / JOURNAL)
             return DamagedJournal(store, fault) if fault else error
-    cause = str(error)
-    if not os.access(store, os.W_OK) or not os.access(store / JOURNAL, os.R_OK | os.W_OK):
-        cause = "it is read-only, or its folder is"
-    if shutil.disk_usage(store).free < 1 << 16 or "disk is full" in cause:
-        cause = "No space left on device"
+    cause = _why_unwritable(store) or str(error)
     return Failure("io", f"Cannot write the journal {store / JOURNAL}: {cause}.")
+
+
+def _why_unwritable(store: Path) -> str | None:
+    """SQLite keeps the system's reason to itself."""
+    try:
+        with tempfile.TemporaryFile(dir=store) as probe:
+            probe.write(bytes(1 << 16))
+    except OSError as error:
+        return error.strerror
+    closed = any(not os.access(file, os.R_OK | os.W_OK) for file in store.glob(f"{JOURNAL}*"))
+    return os.strerror(errno.EACCES) if closed else None
 
 
 def replace_journal(store: Path) -> str:

@@ -36,6 +36,7 @@ class Slot:
         self._lock = threading.Lock()
         self._inbox: deque[tuple[Event, Future[Answer]]] = deque()
         self._outline: damage.Outline = {}
+        self._spoilt = False
         self._refusal: Failure | None = None
         """Why the workspace is past a limit. Finding that out again would slow every tool."""
 
@@ -136,6 +137,8 @@ class Slot:
         try:
             yield self._open()
         except Exception as error:
+            # SQLite opens a file that it may not write as read-only, and stays so.
+            self._spoilt = isinstance(error, sqlite3.Error) and "readonly" in str(error)
             if (better := damage.explained(error, self._store)) is error:
                 raise
             raise better from error
@@ -145,9 +148,11 @@ class Slot:
                 self._outline = damage.outline(self._store)
 
     def _open(self) -> Workspace:
-        if (old := self.workspace) and damage.outline(self._store) == self._outline:
+        old = self.workspace
+        if old and not self._spoilt and damage.outline(self._store) == self._outline:
             return old
         self._close()
+        self._spoilt = False
         self.workspace = Workspace(self.root)
         stores.note_seen(self.root)
         if old and has_history(self.root):

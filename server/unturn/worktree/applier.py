@@ -62,12 +62,14 @@ class Applier:
 
     def check(self) -> None:
         """Refuse, before anything is written, what is sure to fail."""
+        writable = set()
         for step in self._steps:
             with self._at(step.path) as place:
                 folder = parent(step.path)
                 in_folder = not _same_content(step) and folder not in self._numbers
-                if in_folder and not os.access(os.path.dirname(place), os.W_OK | os.X_OK):
-                    raise PermissionError(errno.EACCES, "its folder is not writable")
+                if in_folder and folder not in writable:
+                    _refuse_if_closed(os.path.dirname(place))
+                    writable.add(folder)
                 if step.before.kind is Kind.FILE:
                     _refuse_if_locked(place)
 
@@ -151,7 +153,7 @@ class Applier:
             else:
                 with open(os.open(temporary, _CREATE, 0o600), "wb") as file:
                     file.write(data)
-            replaces = step.before.kind is step.after.kind
+            replaces = step.before.kind is step.after.kind and os.path.lexists(place)
             model = place if replaces else os.path.dirname(temporary)
             _inherit_owner(temporary, model, group=replaces)
             if replaces and step.after.kind is Kind.FILE:
@@ -298,15 +300,18 @@ def _is_listed(place: str) -> bool:
     return folded(name) in map(folded, os.listdir(folder))
 
 
+def _refuse_if_closed(folder: str) -> None:
+    if sys.platform != "win32" and os.statvfs(folder).f_flag & os.ST_RDONLY:
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+    if not os.access(folder, os.W_OK | os.X_OK) or files.is_locked(folder):
+        raise PermissionError(errno.EACCES, "its folder is not writable")
+
+
 def _refuse_if_locked(place: str) -> None:
-    if sys.platform == "win32":
-        if windows.is_held(place):
-            raise PermissionError(errno.EACCES, "another program has it open")
-    elif not os.access(place, os.W_OK):
-        # Immutable, or on a read-only mount: the mode lets us write, and yet we may not.
-        status = os.lstat(place)
-        if os.geteuid() == status.st_uid and status.st_mode & stat.S_IWUSR:
-            raise PermissionError(errno.EPERM, "it is locked")
+    if sys.platform == "win32" and windows.is_held(place):
+        raise PermissionError(errno.EACCES, "another program has it open")
+    if files.is_locked(place):
+        raise PermissionError(errno.EPERM, "it is locked")
 
 
 def _inherit_owner(path: str, model: str, *, group: bool = False) -> None:

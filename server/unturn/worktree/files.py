@@ -171,19 +171,30 @@ def read_if_file(path: str) -> bytes | None:
 
 if sys.platform == "linux":
     _statx = getattr(ctypes.CDLL(None), "statx", None)
+    _BIRTH, _IMMUTABLE_OR_APPEND_ONLY = 0x800, 0x30
+
+    def _more_status(path: str) -> tuple[int, int, int, int]:
+        """What is known, the attributes, and the seconds and nanoseconds of birth."""
+        at_cwd, no_follow, buffer = -100, 0x100, ctypes.create_string_buffer(256)
+        if _statx:
+            _statx(at_cwd, os.fsencode(path), no_follow, _BIRTH, buffer)
+        return struct.unpack_from("I4xQ64xqI", buffer)
 
     def _birth(path: str, status: os.stat_result) -> int | None:
-        at_cwd, no_follow, want_birth = -100, 0x100, 0x800
-        buffer = ctypes.create_string_buffer(256)
-        if not _statx or _statx(at_cwd, os.fsencode(path), no_follow, want_birth, buffer):
-            return None
-        mask, seconds, nanoseconds = struct.unpack_from("I76xqI", buffer)
-        return seconds * 10**9 + nanoseconds if mask & want_birth else None
+        known, _, seconds, nanoseconds = _more_status(path)
+        return seconds * 10**9 + nanoseconds if known & _BIRTH else None
+
+    def is_locked(path: str) -> bool:
+        return bool(_more_status(path)[1] & _IMMUTABLE_OR_APPEND_ONLY)
 
 else:
 
     def _birth(path: str, status: os.stat_result) -> int | None:
         return int(getattr(status, "st_birthtime", status.st_ctime) * 1e9)
+
+    def is_locked(path: str) -> bool:
+        locks = stat.UF_IMMUTABLE | stat.UF_APPEND | stat.SF_IMMUTABLE | stat.SF_APPEND
+        return bool(getattr(os.lstat(path), "st_flags", 0) & locks)
 
 
 def existed_before(path: str, time: int) -> bool:

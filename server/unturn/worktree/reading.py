@@ -24,7 +24,7 @@ _WORTH_TRYING = 256 << 20
 
 
 class Store(Contents, Protocol):
-    def batch(self) -> contextlib.AbstractContextManager[None]: ...
+    def batch(self, size: int) -> contextlib.AbstractContextManager[None]: ...
 
     def link(self, objects: str, worth: int) -> None: ...
 
@@ -72,7 +72,7 @@ def read_findings(
     if large_bytes < _WORTH_THREADS:
         small, large = unread, []
     try:
-        with store.batch():
+        with store.batch(weights.total()):
             pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
             try:
                 elsewhere = pool.map(read, large)

@@ -12,7 +12,7 @@ import platformdirs
 from unturn.errors import Failure
 from unturn.home import home
 
-_SIZE = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
+_SIZE = re.compile(r"\s*(\d{1,20}(?:\.\d+)?)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
 _LARGEST_FILE = 1 << 30
 
 
@@ -56,7 +56,7 @@ def _read(path: Path) -> dict[str, Any]:
         msgspec.convert(values, Settings)
         for key in {"include", "exclude"} & values.keys():
             values[key] = [_pattern(key, each) for each in values[key]]
-    except (OSError, ValueError, OverflowError, RecursionError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise Failure(
             "bad-settings",
             f"Cannot use the settings in {path}: {error}.",

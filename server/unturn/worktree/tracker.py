@@ -175,6 +175,7 @@ class Tracker:
     def updates_after(self, steps: Iterable[Step]) -> Updates:
         """What a restore's steps, by path, mean for the manifest."""
         updates: Updates = {}
+        emptied: set[str] = set()
         for step in steps:
             above = updates.get(parent(step.path))
             known = self.manifest.state(step.path)
@@ -184,8 +185,10 @@ class Tracker:
                 continue
             elif above or parent(step.path) in self.manifest.folders:
                 updates[step.path] = Entry(step.after, b"")
-            if known.kind is Kind.FOLDER and step.after.kind is not Kind.FOLDER:
-                updates |= {path: None for path, _ in self.manifest.below(step.path)}
+            if known.kind is Kind.FOLDER != step.after.kind and step.path not in emptied:
+                below = dict.fromkeys(path for path, _ in self.manifest.below(step.path))
+                updates |= below
+                emptied.update(below)
         return updates
 
     def _drain(self, *, cookie: bool) -> tuple[Report, bool]:

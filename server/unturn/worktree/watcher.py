@@ -161,6 +161,7 @@ class Watcher(events.FileSystemEventHandler):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
             os.unlink(path)
         except OSError:
+            sweep_cookies(self._root)
             return False
         self._late_in_a_row = 0 if arrived.wait(patience) else self._late_in_a_row + 1
         return not self._late_in_a_row
