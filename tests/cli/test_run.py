@@ -113,5 +113,6 @@ def test_a_restart_of_the_daemon_during_the_command(lone_project):
     with running(lone_project) as process:
         client.stop_daemon()
         lone_project.write({"b": "2"})
+        lone_project.undo(fails="busy")
     assert process.returncode == 0
     assert statuses(lone_project.call("log")["turns"][0]) == {"a": "added", "b": "added"}

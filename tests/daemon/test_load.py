@@ -57,7 +57,8 @@ async def type_and_save(project, name, goes_on):
     await editor.shutdown_session()
     await editor.stop()
     versions = do(project, "versions", path=f"mine/{name}")["versions"]
-    assert [version["blob"] for version in versions][::-1][1:] == saved
+    # A capture can come between the editor's emptying the file and its writing.
+    assert [version["blob"] for version in versions if version["size"]][::-1][1:] == saved
     assert {version["by"] for version in versions} <= {"user", None}
     assert own.path.read_text() == own.text
     return len(saved)

@@ -8,7 +8,6 @@ import os
 import shutil
 import time
 
-from tests.support import trees
 from tests.support.damage import zero_table
 from tests.support.project import numbered
 from tests.support.trees import FOLDER, Link
@@ -54,7 +53,7 @@ def do(project, command, **options):
 
 def settled(project):
     """No file of ours is left in the project, and the store needs no repair."""
-    assert not [path for path in trees.walk(project.root) if is_own_name(os.path.basename(path))]
+    assert not [path for path in project.root.rglob("*") if is_own_name(path.name)]
     checked = do(project, "check")
     assert checked["problems"] == checked["repaired"] == []
 

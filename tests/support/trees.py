@@ -6,6 +6,7 @@ import shutil
 import stat
 import sys
 import threading
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import pytest
 from watchdog import events
 from watchdog.observers import Observer
 
-from unturn.worktree.files import is_own_name, place
+from unturn.worktree.files import is_cookie, is_own_name, place
 
 FOLDER = "<folder>"
 
@@ -29,8 +30,9 @@ def needs_posix():
 
 def at(root, name):
     """On Windows, in the spelling that lets any name be a file's."""
-    path = root / name
-    return Path(place(os.path.abspath(path.parent), path.name)) if sys.platform == "win32" else path
+    while sys.platform == "win32" and name.startswith("../"):
+        root, name = root.parent, name.removeprefix("../")
+    return Path(place(str(root), name)) if sys.platform == "win32" else root / name
 
 
 def remove(path):
@@ -65,7 +67,7 @@ def walk(root):
     found, root = {}, at(root.parent, root.name)
     for folder, folders, names in os.walk(root):
         prefix = "" if folder == str(root) else Path(folder).relative_to(root).as_posix() + "/"
-        for name in folders + names:
+        for name in filterfalse(is_cookie, folders + names):  # which comes and goes at any time
             found[prefix + name] = os.lstat(os.path.join(folder, name))
     return found
 

@@ -3,12 +3,12 @@
 import contextlib
 import json
 import os
-import shutil
 import subprocess
 import sys
 import threading
 import time
 from multiprocessing.connection import Client, Listener
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pygit2
@@ -89,7 +89,9 @@ assert not kernel.GetConsoleWindow()
 def test_a_rename_that_changes_only_case(project, old, new):
     project.write({old: "text"})
     with project.turn():
-        project.move(old.partition("/")[0], new.partition("/")[0])
+        project.move(old.partition("/")[0], "between")  # or else Wine does nothing
+        project.move("between", new.partition("/")[0])
+    assert project.tree() == {new: "text"}
     assert actions(project.undo(old, new)) == {old: "create", new: "delete"}
     assert project.tree() == {old: "text"}
     project.redo(old, new)
@@ -205,21 +207,18 @@ def test_the_run_menu_of_notepad(lone_project, own_home):
     assert "2 turns in all sessions" in pick("history")
 
 
-def test_an_unsaved_tab_blocks_while_notepad_runs(lone_project, own_home, tmp_path):
-    project = lone_project
+def test_an_unsaved_tab_in_notepad_blocks(inner_project, own_home, monkeypatch):
+    """Wine does not tell the names of processes."""
+    running = SimpleNamespace(info={"name": "notepad++.exe"})
+    monkeypatch.setattr("psutil.process_iter", lambda _: [running])
+    project, backup = inner_project, own_home / "backup"
     project.agent_writes({"d/R&D é": "1"})
-    tab = ElementTree.Element("File", filename=str(project / "D/r&d É"), backupFilePath=__file__)
-    trees.write(own_home, {"AppData/Notepad++/session.xml": ElementTree.tostring(tab)})
-    stand_in = shutil.copy(sys.executable, tmp_path / "notepad++.exe")
-    environment = os.environ | {
-        "PYTHONHOME": sys.prefix,
-        "PATH": f"{sys.prefix};{os.environ['PATH']}",
-    }
-    waiting = [stand_in, "-c", "import sys; sys.stdin.read()"]
-    with subprocess.Popen(waiting, stdin=subprocess.PIPE, env=environment):
-        assert (
-            "has unsaved edits in Notepad++" in project.undo(fails="conflict")["error"]["message"]
-        )
+    tab = ElementTree.Element("File", filename=str(project / "D/r&d É"), backupFilePath=str(backup))
+    trees.write(
+        own_home, {"AppData/Notepad++/session.xml": ElementTree.tostring(tab), "backup": ""}
+    )
+    assert "has unsaved edits in Notepad++" in project.undo(fails="conflict")["error"]["message"]
+    backup.unlink()
     project.undo("d/R&D é")
 
 

@@ -26,4 +26,7 @@ fi
 in_wine "$python" -m pip install --quiet --no-index --no-deps --force-reinstall \
   --no-warn-script-location "$base"/unturn-*.whl </dev/null 2>&1 | cat
 # Through a pipe: a Windows Python cannot start on a file or device that Linux opened for it.
-: | in_wine "$python" -m pytest -p no:cacheprovider --timeout=300 "$@" 2>&1 | cat
+: | (
+  trap 'wineserver -k' EXIT # whatever a test has left running in this prefix
+  in_wine "$python" -m pytest -p no:cacheprovider --timeout=300 "$@"
+) 2>&1 | cat

@@ -1,6 +1,7 @@
 """Undo and redo put back exactly what was there, and touch nothing else."""
 
 import os
+import sys
 import time
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from tests.support.project import actions, reasons
 from tests.support.trees import FOLDER, Link
 
-NOT_UTF8 = os.fsdecode(b"caf\xe9.txt")
+NOT_UTF8 = "caf\udce9.txt"
 ODD_NAMES = [
     "日本語 メモ.txt",
     "-rf",
@@ -20,6 +21,8 @@ ODD_NAMES = [
     NOT_UTF8,
     "n" * 255,
 ]
+if sys.platform == "win32":
+    ODD_NAMES = [name for name in ODD_NAMES if name.isprintable() and not {*name} & {*'"*'}]
 ODD_BYTES = {
     "crlf": b"a\r\nb\r\n",
     "mixed": b"a\r\nb\nc\r",

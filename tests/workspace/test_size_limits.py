@@ -97,7 +97,11 @@ def deep(project, parts):
 
 
 @pytest.mark.parametrize(
-    "parts", [["d"] * 1200, ["é" * 100] * 16 + ["n" * 255]], ids=["deep", "long"]
+    "parts",
+    [
+        pytest.param(["d"] * 1200, id="deep", marks=pytest.mark.posix),
+        pytest.param(["é" * 100] * 16 + ["n" * 255], id="long"),
+    ],
 )
 def test_deep_trees_and_long_paths(lone_project, parts):
     """Without our helpers for trees, which recurse."""

@@ -210,6 +210,8 @@ class _Server:
             request = decode(message.get("command"), message.get("options"))
         except Failure as failure:
             return failure.result()
+        if isinstance(request, Run) and type(pid := message.get("pid")) is int:
+            request.pid = pid
         return self._execute(request, str(message.get("directory")), progress)
 
     def _execute(self, request: Request, directory: str, progress: Progress) -> Result:

@@ -43,6 +43,7 @@ def call_and_hold(
         "options": options,
         "directory": directory,
         "progress": bool(on_progress),
+        "pid": os.getpid(),
     }
     try:
         channel = deliver(encode(request))

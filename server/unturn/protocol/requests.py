@@ -66,6 +66,9 @@ class Begin(Request):
 class Run(Begin):
     """Run a command as one turn."""
 
+    pid = 0
+    """The client's. It is no option."""
+
 
 class End(_InSession):
     """Close the open turn."""

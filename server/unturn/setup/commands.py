@@ -67,4 +67,4 @@ def _program(*, shared: bool) -> list[str]:
         and Path(found).resolve().with_suffix("") == started_as.resolve().with_suffix("")
     ):
         return ["unturn"]
-    return [shutil.which(str(started_as)) or str(started_as)]  # which adds Windows' .exe
+    return [str(started_as.with_suffix(".exe") if sys.platform == "win32" else started_as)]

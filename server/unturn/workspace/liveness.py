@@ -9,11 +9,27 @@ from unturn.errors import Failure
 from unturn.history.calls import Call
 from unturn.history.model import Turn
 from unturn.processes import START_TIME_ERROR, is_running
+from unturn.protocol.requests import Run
 from unturn.workspace.workspace import Workspace
 
 
+def note_run(workspace: Workspace, turn: Turn, pid: int) -> None:
+    """For a later daemon, to which the `run` of this turn has no connection."""
+    still_open = {each.id for each in workspace.journal.open_turns()}
+    runs = {number: each for number, each in _runs(workspace).items() if number in still_open}
+    with contextlib.suppress(psutil.Error, OSError, ValueError, OverflowError):
+        if Run.name in psutil.Process(pid).cmdline():  # in a sandbox, it has an id of its own
+            runs[turn.id] = pid
+    workspace.db.set_note("runs", runs or None)
+
+
+def _runs(workspace: Workspace) -> dict[int, int]:
+    return {int(n): pid for n, pid in (workspace.db.note("runs", dict[str, int]) or {}).items()}
+
+
 def refuse_if_at_work(workspace: Workspace, turn: Turn) -> None:
-    if turn.id in workspace.running:
+    run = _runs(workspace).get(turn.id)
+    if turn.id in workspace.running or (run and is_running(run, turn.started / 1e9)):
         message = f"The command of turn {turn.id} is still running."
         raise Failure("busy", message, "Let it finish, or stop it.")
     who, hint = (
@@ -35,7 +51,7 @@ def process_of(call: Call) -> int | None:
         return None
     me = psutil.Process().username()
     for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):
             young = process.create_time() >= call.started / 1e9 - START_TIME_ERROR
             if young and process.username() == me and wanted in _words(" ".join(process.cmdline())):
                 return process.pid

@@ -93,4 +93,5 @@ def find_path(workspace: Workspace, directory: str, typed: str) -> str:
     if not inside:
         raise Failure("outside", f"{typed} is outside the workspace {workspace.root}.")
     # A folder on the way may be a link now, and yet have been a real one in history.
-    return next(filter(workspace.journal.knows, inside[:2]), inside[:2][-1])
+    inside = inside[:2] if os.path.islink(literal) else inside  # the last has Windows' own case
+    return next(filter(workspace.journal.knows, inside), inside[:2][-1])

@@ -6,7 +6,7 @@ from unturn.errors import Failure, Result
 from unturn.history.model import Turn, TurnState
 from unturn.protocol.requests import Begin, End, Release, Run
 from unturn.store.sessions import Session
-from unturn.workspace import describe, mending, recorder
+from unturn.workspace import describe, liveness, mending, recorder
 from unturn.workspace.locate import marker_of
 from unturn.workspace.lookup import exactly_named, find_session, own_session
 from unturn.workspace.workspace import Workspace
@@ -37,6 +37,8 @@ def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
             workspace.sessions.set_current(session)
         workspace.sessions.touch(session, started)
         turn = workspace.journal.add_turn(session, request.agent, request.prompt, started, heads)
+        if isinstance(request, Run):
+            liveness.note_run(workspace, turn, request.pid)
     if is_run:
         workspace.running.add(turn.id)
     let_file_clock_reach(started)

@@ -97,8 +97,10 @@ def _notepad() -> list[OpenFile]:
         and os.path.isfile(tab.get("backupFilePath", ""))
     ]
     names = (each.info["name"] or "" for each in psutil.process_iter(["name"]))
-    running = unsaved and any(PureWindowsPath(n).stem.lower() == "notepad++" for n in names)
-    return unsaved if running else []
+    with contextlib.suppress(OSError):  # where processes cannot be listed, it may be running
+        if unsaved and not any(PureWindowsPath(n).stem.lower() == "notepad++" for n in names):
+            return []
+    return unsaved
 
 
 class Typing:
