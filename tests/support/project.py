@@ -54,7 +54,7 @@ class Project:
 
     def move(self, old, new):
         (self / new).parent.mkdir(parents=True, exist_ok=True)
-        os.rename(self / old, self / new)
+        os.replace(self / old, self / new)
 
     def tree(self):
         return trees.read(self.root)

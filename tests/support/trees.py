@@ -25,7 +25,7 @@ class Link(NamedTuple):
 
 def needs_posix():
     if sys.platform == "win32":
-        pytest.skip("needs links, modes, signals or git")
+        pytest.skip("needs what Wine lacks")
 
 
 def at(root, name):

@@ -125,6 +125,7 @@ def test_an_edit_that_keeps_size_and_mtime_is_seen(project):
 
 @pytest.mark.parametrize("mode", [0o600, 0o755, 0o444, 0o400, 0o2755], ids=oct)
 @pytest.mark.parametrize("becomes", [None, "new"])
+@pytest.mark.posix
 def test_modes_come_back(project, mode, becomes):
     project.write({"a": "old"})
     (project / "a").chmod(mode)
@@ -135,6 +136,7 @@ def test_modes_come_back(project, mode, becomes):
     assert (project.tree(), project.mode("a")) == ({"a": "old"}, mode)
 
 
+@pytest.mark.posix
 def test_a_change_of_mode_alone_does_not_rewrite_the_file(project):
     project.write({"d/a": "1"})
     with project.turn():
@@ -162,6 +164,7 @@ def test_a_read_only_folder_comes_back_with_its_files(project):
     assert project.tree() == {}
 
 
+@pytest.mark.posix
 def test_a_private_file_is_never_wider_even_for_a_moment(inner_project, monkeypatch):
     project = inner_project
     project.write({"key": "secret"})
@@ -184,6 +187,7 @@ def test_a_private_file_is_never_wider_even_for_a_moment(inner_project, monkeypa
     assert modes == {0o600}
 
 
+@pytest.mark.posix
 def test_extended_attributes_outlive_a_restore(project):
     project.write({"a": "1"})
     os.setxattr(project / "a", "user.tag", b"mine")
@@ -238,6 +242,7 @@ def test_a_folder_that_holds_other_files_stays(project):
     assert project.tree() == {"m.rs": "1", "m/mine.rs": "mine"}
 
 
+@pytest.mark.posix
 def test_a_folder_that_the_user_removed_comes_back_with_its_mode(project):
     project.write({"d/a": "1"})
     (project / "d").chmod(0o700)
@@ -249,6 +254,7 @@ def test_a_folder_that_the_user_removed_comes_back_with_its_mode(project):
     assert project.tree() == {}
 
 
+@pytest.mark.posix
 def test_a_turn_that_deleted_the_whole_project(project):
     project.write({"a": "1", "d/b": "2"})
     project.call("begin")

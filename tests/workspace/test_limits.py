@@ -61,6 +61,7 @@ def test_a_raised_limit_does_not_make_an_old_file_new(project):
     assert unprotected(project.undo(".unturn.toml")) == {}
 
 
+@pytest.mark.posix
 def test_special_and_unreadable_files_do_not_get_in_the_way(project, monkeypatch):
     project.write({"a": "1", "secret": "s", "closed/x": "x"})
     os.mkfifo(project / "fifo")
@@ -84,6 +85,7 @@ def test_special_and_unreadable_files_do_not_get_in_the_way(project, monkeypatch
     assert unprotected(project.undo()) == named
 
 
+@pytest.mark.posix
 def test_a_folder_that_became_unreadable_is_not_deleted(project):
     project.write({"d/a": "1"})
     with project.turn() as ended:
@@ -115,6 +117,7 @@ def test_include_reaches_into_an_ignored_folder(project, pattern):
     project.undo("out/keep/a.db")
 
 
+@pytest.mark.posix
 def test_exclude_wins_over_everything_and_is_never_read(project):
     project.commit({".unturn.toml": 'exclude = [".env", "keys/"]', ".env": "k1", "keys/a": "k2"})
     project.agent_writes({".env": "k3", "keys/a": "k4", "a": "stored"})
@@ -132,6 +135,7 @@ def test_a_path_that_was_excluded_afterwards_is_left_and_named(project):
     assert not project.stores(b"never read")
 
 
+@pytest.mark.posix
 def test_ignored_files_stay_and_undo_says_so(project):
     project.commit({".gitignore": "build/\n*.log\n", "build/deep/out": "1", "quiet.log": "1"})
     project.agent_writes({"a": "1", "build/deep/out": "2", "new.log": "2"})
@@ -179,6 +183,7 @@ def with_data(project):
         ("data", "public", ["data/r.csv", "public/r.csv"]),
     ],
 )
+@pytest.mark.posix
 def test_a_file_moved_out_of_an_ignored_place_is_moved_back(with_data, old, new, touched):
     start = with_data.exact()
     with with_data.turn():
@@ -198,6 +203,7 @@ def test_a_file_moved_out_of_an_ignored_place_is_moved_back(with_data, old, new,
         "mv data/r.csv . && sed -i s/rows/cols/ r.csv",
     ],
 )
+@pytest.mark.posix
 def test_a_file_that_cannot_be_moved_back_is_kept_and_named(with_data, command):
     with_data.write({"../outside": "rows"})
     with with_data.turn():
@@ -214,6 +220,7 @@ def test_a_file_moved_in_over_another_is_kept_and_the_other_can_be_restored(with
     assert with_data.tree()["a"] == "1"
 
 
+@pytest.mark.posix
 def test_a_copy_with_old_times_is_new_all_the_same(with_data):
     os.utime(with_data / "data/r.csv", (1, 1))
     with with_data.turn():

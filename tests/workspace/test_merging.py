@@ -44,6 +44,7 @@ def test_a_later_edit_to_what_is_not_text_is_a_conflict(project, encode):
     assert reasons(project.undo(markers=True, fails="conflict")) == {"a": "edited"}
 
 
+@pytest.mark.posix
 def test_mode_and_content_merge_separately(project):
     project.write({"a": b"\0one", "b": "one"})
     with project.turn():
@@ -56,6 +57,7 @@ def test_mode_and_content_merge_separately(project):
     assert (project.mode("a"), project.mode("b")) == (0o644, 0o600)
 
 
+@pytest.mark.posix
 def test_two_changes_of_mode_are_a_conflict(project):
     project.write({"a": "1"})
     with project.turn():

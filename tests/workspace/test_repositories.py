@@ -167,6 +167,7 @@ def test_a_store_inside_the_project_is_not_captured(lone_project, monkeypatch):
     assert statuses(project.agent_writes({})) == {}
 
 
+@pytest.mark.posix
 def test_a_deleted_store_is_founded_again(project):
     project.agent_writes({"a": "1"})
     shutil.move(project.store, project.store.with_suffix(".gone"))

@@ -7,11 +7,13 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
 from watchdog import events
+from watchdog.observers.api import BaseObserver
 
 from tests.support.project import reasons, statuses
 from tests.support.sandbox import start_daemon, wait_until
@@ -228,3 +230,12 @@ def test_the_real_watch_limit(lone_project):
     for text in "21":
         project.undo(*paths)
         assert project.tree() == dict.fromkeys(paths, text)
+
+
+def test_an_observer_that_will_not_stop_is_left_behind(project, monkeypatch):
+    project.agent_writes({})
+    over, stop = threading.Event(), BaseObserver.stop
+    monkeypatch.setattr(BaseObserver, "stop", lambda self: (over.wait(), stop(self)))
+    project.send.workspaces.close()
+    over.set()
+    check_turn_is_undone(project)

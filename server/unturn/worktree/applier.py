@@ -170,6 +170,8 @@ class Applier:
             elif tolerant and os.listdir(place):
                 return False
             else:
+                if sys.platform == "win32":
+                    windows.wait_until_empty(place)
                 os.rmdir(place)
         return True
 

@@ -30,6 +30,7 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 _MOST_REMEMBERED = 50_000
 _GRACE = 0.5
+_STOP_SECONDS = 1.0
 
 if sys.platform == "linux":
     from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
@@ -88,7 +89,9 @@ class Watcher(events.FileSystemEventHandler):
             raise
 
     def stop(self) -> None:
-        self._observer.stop()
+        # On Windows, watchdog can cancel a read that has not yet begun, and then wait for it.
+        (stopping := threading.Thread(target=self._observer.stop, daemon=True)).start()
+        stopping.join(_STOP_SECONDS)
 
     def healthy(self) -> bool:
         # Some of watchdog's threads can die out of our sight. Then no cookie ever comes again.

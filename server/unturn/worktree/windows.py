@@ -2,6 +2,7 @@
 
 import _winapi
 import ctypes
+import os
 import sys
 import time
 from ctypes import wintypes
@@ -54,6 +55,13 @@ def is_held(path: str) -> bool:
                 continue
         return False
     return True
+
+
+def wait_until_empty(folder: str) -> None:
+    """What has been deleted stays in its folder for as long as a program has it open."""
+    deadline = time.monotonic() + _SCANNER_SECONDS
+    while os.listdir(folder) and time.monotonic() < deadline:
+        time.sleep(0.02)
 
 
 def _open(path: str, access: int) -> int:
