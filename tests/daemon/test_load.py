@@ -113,10 +113,11 @@ async def test_sessions_and_editors_side_by_side(lone_project, record_figure, mi
     if minutes:
         record_figure("under load: turns", sum(counts[:8]))
         record_figure("under load: saves", sum(counts[8:]))
-        tenth = len(samples) // 10
-        periods = {"early": samples[2 * tenth : 3 * tenth], "late": samples[8 * tenth : 9 * tenth]}
-        for at, (name, leeway) in enumerate({"MB": 10, "threads": 5, "descriptors": 5}.items()):
-            median = {k: statistics.median(each[at] for each in v) for k, v in periods.items()}
-            for period, figure in median.items():
-                record_figure(f"under load: {name}, {period}", figure)
-            assert median["late"] <= median["early"] + leeway, (name, median)
+        each = len(samples) // minutes
+        for at, name in enumerate(["MB", "threads", "descriptors"]):
+            column = [sample[at] for sample in samples]
+            curve = [statistics.median(column[n * each :][:each]) for n in range(minutes)]
+            print(name, curve)
+            record_figure(f"under load: {name} in the fifth minute", curve[4])
+            record_figure(f"under load: {name} in the last minute", curve[-1])
+            assert curve[-1] <= curve[4] + 5  # caches fill in the first minutes

@@ -1,5 +1,6 @@
 import argparse
 import contextlib
+import ctypes
 import logging
 import os
 import sys
@@ -21,6 +22,10 @@ if sys.platform != "win32":
     with contextlib.suppress(OSError, ValueError):
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
+if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+    # Each request has a thread, and glibc would keep a heap for each, with its own spare room.
+    most_arenas = -8
+    mallopt(most_arenas, 1)
 try:
     serve(idle)
 except OSError as error:
