@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support import sandbox  # noqa: E402
-from tests.support.project import Project, in_process  # noqa: E402
+from tests.support.project import Project, assert_no_false_alarm, in_process  # noqa: E402
 from tests.support.trees import needs_posix  # noqa: E402
 from unturn.protocol import client  # noqa: E402
 from unturn.workspace.commands import Workspaces  # noqa: E402
@@ -61,6 +61,7 @@ def root(tmp_path):
     path = tmp_path / "around" / "project"
     path.mkdir(parents=True)
     yield path
+    assert_no_false_alarm(path)
     # The shared daemon would otherwise go on watching the projects of all earlier tests.
     shutil.rmtree(path, ignore_errors=True)
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.project import Project
+from tests.support.project import Project, assert_no_false_alarm
 from tests.support.sandbox import SOAK
 from tests.support.trees import FOLDER, Link
 from unturn.agents import payloads
@@ -164,6 +164,7 @@ def test_imports(inner_project, chance, record_figure):
             assert done.get("error", {}).get("code") not in ("internal", "damaged", "unfinished")
         assert (source / "../outside").read_text() == "outside"
         assert {*os.listdir(source.root.parent)} == {"outside", "project", project.root.name}
+        assert_no_false_alarm(project.root)
         shutil.rmtree(project.root)
         source.send.workspaces.close()
     assert min(outcomes.values()) > count / 20

@@ -28,7 +28,7 @@ from watchdog.events import EventsLostEvent
 
 from tests.properties.model import SLOTS, Model, line_of, text_of
 from tests.support import trees
-from tests.support.project import Project, actions, in_process, numbered
+from tests.support.project import Project, actions, assert_no_false_alarm, in_process, numbered
 from tests.support.trees import FOLDER, Link
 from unturn.store.blobs import Blobs, blob_id
 from unturn.workspace.commands import Workspaces
@@ -59,6 +59,7 @@ class Machine(RuleBasedStateMachine):
         return result
 
     def teardown(self):
+        assert_no_false_alarm(self.project.root)
         self.workspaces.close()
         shutil.rmtree(self.scratch)
         shutil.rmtree(self.project.store, ignore_errors=True)

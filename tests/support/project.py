@@ -16,7 +16,9 @@ from unturn.daemon.failures import as_failure
 from unturn.errors import Failure
 from unturn.protocol import client
 from unturn.store.blobs import blob_id
-from unturn.workspace.locate import store_of
+from unturn.store.database import JOURNAL
+from unturn.store.salvage import fault_of
+from unturn.workspace.locate import has_history, store_of
 
 
 def numbered(count, **replaced):
@@ -156,6 +158,13 @@ class Project:
         """Whether `data` is in the store as a loose blob."""
         path = self.blob_file(data)
         return path.exists() and zlib.decompress(path.read_bytes()).endswith(data)
+
+
+def assert_no_false_alarm(root):
+    """A journal that is wrongly taken for damaged would lose its turns."""
+    if has_history(str(root)):
+        with contextlib.suppress(Failure):  # of a newer format
+            assert fault_of(store_of(str(root)) / JOURNAL) is None
 
 
 def actions(result):

@@ -109,7 +109,7 @@ class _Attempt:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
         if isinstance(error, (sqlite3.Error, *_NOT_A_ROW)) and not is_about_surroundings(error):
-            self.fault = str(error).strip().splitlines()[-1][:200] or "a row is garbled"
+            self.fault = str(error).strip().rpartition("\n")[2][:200] or "a row is garbled"
         return bool(self.fault)
 
 
@@ -172,6 +172,7 @@ def _keep_versions(source: sqlite3.Connection, db: Database, now: int) -> list[i
         with _Attempt():
             query = "INSERT INTO change VALUES (?, ?, ?, ?, ?, NULL, NULL, ?, NULL)"
             db.execute(query, (*row[:4], Author.USER, row[7]))
+    db.executemany("REPLACE INTO private VALUES (?)", _both_ends(source, "private", "path"))
     numbers = {row[0] for row in _both_ends(source, "turn", "id")} | {row[5] for row in changes}
     turns = sorted(number for number in numbers if type(number) is int and 0 < number < 2**31)
     db.set_note("last turn", max([db.next_id("turn") - 1, *turns]))

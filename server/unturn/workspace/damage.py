@@ -1,4 +1,4 @@
-"""A store that is not as we left it: noticing that, and replacing a damaged journal."""
+"""Say what is wrong with a journal, replace a damaged one, and keep what is replaced."""
 
 import contextlib
 import errno
@@ -16,38 +16,12 @@ from unturn.store import salvage
 from unturn.store.database import JOURNAL
 
 _ASIDE = "damaged"
-_MAPPED = f"{JOURNAL}-shm"
-
-Outline = dict[str, tuple[int, int, int]]
 
 
 class DamagedJournal(Failure):
     def __init__(self, store: Path, fault: str) -> None:
         message = f"The journal {store / JOURNAL} is damaged: {fault}."
         super().__init__("damaged", message, "`unturn doctor` saves what it can.")
-
-
-def outline(store: Path) -> Outline:
-    """How the files that we keep open look from outside. An open file hides what befalls it."""
-    found = {}
-    for folder in (store, f"{store}/objects/pack", f"{store}/linked/pack"):
-        with contextlib.suppress(OSError), os.scandir(folder) as entries:
-            found[str(folder)] = 0, 0, 0
-            for entry in entries:
-                if folder is not store or entry.name.startswith(JOURNAL):
-                    status = os.stat(entry)
-                    # Git touches the packs that it shares with us, and readers the mapped file.
-                    touched = status.st_nlink > 1 or entry.name == _MAPPED
-                    time = 0 if touched else status.st_mtime_ns
-                    found[entry.name] = status.st_ino, status.st_size, time
-    return found
-
-
-def make_safe_to_close(store: Path, before: Outline) -> None:
-    """Reading a mapped file past its end would kill the process."""
-    with contextlib.suppress(OSError, KeyError):
-        if (store / _MAPPED).stat().st_size < (size := before[_MAPPED][1]):
-            os.truncate(store / _MAPPED, size)
 
 
 def explained(error: Exception, store: Path) -> Exception:

@@ -1,7 +1,6 @@
 """One workspace, open or not, with one writer at a time, and the events that wait for it."""
 
 import contextlib
-import sqlite3
 import threading
 import time
 from collections import deque
@@ -11,10 +10,9 @@ from concurrent.futures import Future
 from unturn.errors import Failure
 from unturn.protocol.events import Answer, Event
 from unturn.report.words import plain
-from unturn.store import salvage
-from unturn.store.database import JOURNAL
 from unturn.workspace import agent_turns, damage, editors, recorder, stores, writer
-from unturn.workspace.locate import has_history, store_of
+from unturn.workspace.keeper import Keeper
+from unturn.workspace.locate import has_history
 from unturn.workspace.workspace import Workspace, no_progress
 from unturn.worktree.reading import Progress
 from unturn.worktree.settings import load_settings, settings_files
@@ -26,8 +24,7 @@ _PATIENCE = {"prompt": 3.0, "stop": 1.0, "interrupt": 1.0, "session-end": 1.0}
 class Slot:
     def __init__(self, root: str) -> None:
         self.root = root
-        self._store = store_of(root)
-        self.workspace: Workspace | None = None
+        self._keeper = Keeper(root)
         self.used = time.monotonic()
         self.settled = True
         self.tidy = True
@@ -35,10 +32,12 @@ class Slot:
         self.tidying = threading.Lock()
         self._lock = threading.Lock()
         self._inbox: deque[tuple[Event, Future[Answer]]] = deque()
-        self._outline: damage.Outline = {}
-        self._spoilt = False
         self._refusal: Failure | None = None
         """Why the workspace is past a limit. Finding that out again would slow every tool."""
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self._keeper.workspace
 
     @contextlib.contextmanager
     def ready(self, progress: Progress) -> Iterator[Workspace]:
@@ -67,12 +66,10 @@ class Slot:
     def settle(self) -> None:
         """Do what is left for later: events, the scans that bound a turn, and syncing."""
         with self._lock:
-            try:
-                self._hear_all(no_progress)
-            finally:
-                self.settled = True
+            self.settled = True
+            self._hear_all(no_progress)
             if self.workspace and has_history(self.root):
-                with self._opened() as workspace:
+                with self._keeper.opened() as workspace:
                     if workspace.journal.stirred:
                         workspace.journal.stirred = False
                         editors.tell(self.root)
@@ -86,13 +83,13 @@ class Slot:
     def salvage(self) -> list[str]:
         """Replace the journal if it is damaged. Says what came of that."""
         with self._lock:
-            return self._salvage()
+            return self._keeper.salvage()
 
     def close(self, *, only_if_idle: bool = False) -> None:
         if self._lock.acquire(blocking=not only_if_idle):
             try:
                 if not (only_if_idle and self.workspace and self.workspace.running):
-                    self._close()
+                    self._keeper.close()
             finally:
                 self._lock.release()
 
@@ -104,16 +101,10 @@ class Slot:
         with self._lock:
             if not has_history(self.root) or (self.workspace and self.workspace.running):
                 return False
-            self._close()  # opening it again shows that it is back
+            self._keeper.close()  # opening it again shows that it is back
             if lapsed := stores.has_lapsed(self.root):
                 stores.clear(self.root)
             return lapsed
-
-    def _close(self) -> None:
-        if self.workspace:
-            damage.make_safe_to_close(self._store, self._outline)
-            self.workspace.close()
-            self.workspace = None
 
     def _patience(self, event: Event) -> float:
         if (event.writes and not event.late) or event.kind == "rewind":
@@ -124,54 +115,13 @@ class Slot:
 
     @contextlib.contextmanager
     def _used(self, progress: Progress) -> Iterator[Workspace]:
-        with self._opened() as workspace:
+        with self._keeper.opened() as workspace:
             workspace.progress = progress
             try:
                 yield workspace
             finally:
                 workspace.progress = no_progress
                 self.used, self.settled = time.monotonic(), False
-
-    @contextlib.contextmanager
-    def _opened(self) -> Iterator[Workspace]:
-        try:
-            yield self._open()
-        except Exception as error:
-            # SQLite opens a file that it may not write as read-only, and stays so.
-            self._spoilt = isinstance(error, sqlite3.Error) and "readonly" in str(error)
-            if (better := damage.explained(error, self._store)) is error:
-                raise
-            raise better from error
-        finally:
-            if self.workspace:
-                self.workspace.blobs.forget()
-                self._outline = damage.outline(self._store)
-
-    def _open(self) -> Workspace:
-        old = self.workspace
-        if old and not self._spoilt and damage.outline(self._store) == self._outline:
-            return old
-        self._close()
-        self._spoilt = False
-        self.workspace = Workspace(self.root)
-        stores.note_seen(self.root)
-        if old and has_history(self.root):
-            self.workspace.health.doubted = True
-            self.workspace.running, self.workspace.agents = old.running, old.agents
-            self.workspace.prompted = old.prompted
-        return self.workspace
-
-    def _salvage(self) -> list[str]:
-        self._close()
-        try:
-            if not salvage.fault_of(self._store / JOURNAL):
-                return []
-            told = damage.replace_journal(self._store)
-        except sqlite3.Error as error:
-            raise damage.explained(error, self._store) from error
-        with self._opened() as workspace:
-            workspace.health.doubted, workspace.prompted = True, workspace.now()
-        return [told]
 
     @contextlib.contextmanager
     def _minding_limits(self) -> Iterator[None]:
@@ -200,7 +150,7 @@ class Slot:
         except damage.DamagedJournal:
             if event.kind == "rewind":
                 raise
-        told = self._salvage()
+        told = self._keeper.salvage()
         answer = self._hear(event, progress)
         answer.message = " ".join(f"unturn: {plain(each)}" for each in told)
         return answer
