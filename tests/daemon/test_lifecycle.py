@@ -82,6 +82,7 @@ def test_it_exits_when_idle(own_home):
     assert not client.daemon_status()["running"]
 
 
+@pytest.mark.posix
 def test_it_exits_when_its_home_is_deleted(own_home):
     process = sandbox.start_daemon()
     shutil.rmtree(own_home / "unturn")
@@ -135,6 +136,7 @@ def test_each_home_has_its_own_daemon(project, tmp_path):
     assert client.daemon_status()["running"]
 
 
+@pytest.mark.posix
 def test_a_home_that_cannot_be_used_is_named(project, tmp_path):
     (tmp_path / "file").touch()
     env = os.environ | {"UNTURN_HOME": str(tmp_path / "file/home")}

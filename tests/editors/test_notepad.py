@@ -104,6 +104,7 @@ def test_each_entry_does_its_job_and_stays_on_screen(lone_project, settings):
     assert "2 turns in all sessions" in pick("history")
 
 
+@pytest.mark.posix
 def test_an_unsaved_tab_blocks_while_notepad_runs(lone_project, settings, tmp_path):
     project, backup = lone_project, settings / "backup/a@2027"
     project.agent_writes({"R&D é": "1", "clean": "1"})

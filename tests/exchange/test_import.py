@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -18,7 +19,7 @@ SECOND = {"a.py": numbered(30, l2="one", l9="two"), "link": Link("a.py"), "caf\u
 @pytest.fixture
 def copy(tmp_path):
     yield Project(tmp_path / "elsewhere" / "copy")
-    shutil.rmtree(tmp_path / "elsewhere")
+    shutil.rmtree(tmp_path / "elsewhere", ignore_errors=True)
 
 
 @pytest.fixture
@@ -121,8 +122,10 @@ BAD_PATHS = {
     "climbs out": ["../x", "a/../../x", "a\\..\\..\\x", ".."],
     "enters .git": [".git/config", "sub/.GIT/x", ".git", "git~1/x", ".git./x", ".g\u200cit/x"],
     "names no file": ["a//b", "./a", "a/", "a/.. /b"],
-    "not a file's name": ["", "a\0b", "\ud800", "\udcc3\udca9", "a/" * 3000 + "b"],
+    "not a file's name": ["", "a\0b", "a/" * 3000 + "b"],
 }
+if sys.platform != "win32":
+    BAD_PATHS["not a file's name"] += ["\ud800", "\udcc3\udca9"]
 BAD = [(json.dumps(document(path)), cause) for cause, paths in BAD_PATHS.items() for path in paths]
 BAD += [
     (json.dumps(document()).replace('"x"', '"y"'), "does not match its hash"),
@@ -150,6 +153,7 @@ def test_a_bad_file_is_refused_whole(project, tmp_path, text, cause):
     assert not project.store.exists()
 
 
+@pytest.mark.posix
 def test_what_is_no_file_or_too_large_is_refused_at_once(project, tmp_path):
     with (huge := tmp_path / "huge.json").open("w") as file:
         file.truncate(2 << 30)
@@ -165,6 +169,7 @@ def test_it_cannot_reach_a_store_inside_the_workspace(lone_project, tmp_path, mo
     assert "own files" in lone_project.cli("import", file, status=1).stderr
 
 
+@pytest.mark.posix
 def test_a_bom_and_crlf_do_no_harm_and_setuid_is_dropped(project, tmp_path):
     text = json.dumps(document(after={"mode": 0o6755}), indent=1).replace("\n", "\r\n")
     (file := tmp_path / "s.json").write_text(f"\ufeff{text}\r\n\r\n")
@@ -174,6 +179,7 @@ def test_a_bom_and_crlf_do_no_harm_and_setuid_is_dropped(project, tmp_path):
 
 
 @pytest.mark.parametrize("target", ["..", ".git"])
+@pytest.mark.posix
 def test_an_imported_link_leads_no_write_elsewhere(project, tmp_path, target):
     project.commit()
     linking, writing = document("door", {"kind": "link"}, target), document("door/planted")

@@ -68,6 +68,7 @@ def test_values_in_an_included_folder_are_masked(project):
     assert "4821" not in exports(project)[0]
 
 
+@pytest.mark.posix
 def test_tools_appear_by_name_and_path_only(project):
     agent = Agent(project)
     with agent.turn():

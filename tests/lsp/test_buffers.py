@@ -73,6 +73,7 @@ async def test_a_clean_or_stale_buffer_never_blocks(editor, project, disk, shown
     project.undo(fails="conflict")
 
 
+@pytest.mark.posix
 async def test_a_buffer_opened_through_a_link(editor, project, tmp_path):
     project.agent_writes({"a": "agent\n"})
     (tmp_path / "link").symlink_to(project.root)
@@ -93,6 +94,7 @@ async def test_our_own_clients_say_what_is_unsaved(stranger, project):
     assert reasons(project.undo(fails="conflict")) == {"b": "unsaved"}
 
 
+@pytest.mark.posix
 async def test_a_new_daemon_knows_at_once_and_a_suspended_editor_does_not_hang_it(
     lone_project, stranger
 ):
@@ -112,6 +114,7 @@ async def test_a_new_daemon_knows_at_once_and_a_suspended_editor_does_not_hang_i
         os.kill(server.pid, signal.SIGCONT)
 
 
+@pytest.mark.posix
 def test_what_a_killed_editor_left_never_blocks(lone_project, own_home):
     project = lone_project
     project.agent_writes({"a": "a\n"})

@@ -1,5 +1,6 @@
 """The real `unturn lsp` process, driven as an editor does."""
 
+import pytest
 from lsprotocol import types
 
 from tests.support.editor import execute
@@ -35,6 +36,7 @@ async def test_every_command_is_offered_and_works_with_no_argument(editor, proje
     assert failed == dict.fromkeys(needy, "usage")
 
 
+@pytest.mark.posix
 async def test_sessions_and_their_exports(editor, project, tmp_path):
     project.agent_writes({"a": "1"}, "first")
     file = (tmp_path / "a session.json").as_uri()

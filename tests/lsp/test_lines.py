@@ -91,6 +91,7 @@ def test_undo_finds_the_newest_turn_at_a_place(project):
     project.undo(newest=True, fails="usage")
 
 
+@pytest.mark.posix
 def test_hover_does_not_wait_for_the_audit(lone_project, tmp_path):
     entered, leave = tmp_path / "entered", tmp_path / "leave"
     start_daemon(

@@ -62,7 +62,7 @@ class Buffer:
         await self._taken_in()
 
     async def save(self):
-        self.path.write_text(self.text)
+        self.path.write_bytes(self.text.encode())
         await self.report_save()
 
     async def report_save(self):

@@ -104,7 +104,8 @@ class Project:
             cwd=self / cwd,
             capture_output=True,
             check=False,
-            **{"encoding": "utf-8", "timeout": 60} | options,
+            **{"encoding": "locale" if sys.platform == "win32" else "utf-8", "timeout": 60}
+            | options,
         )
         assert done.returncode == status, (done.stdout, done.stderr)
         return done

@@ -46,7 +46,7 @@ def write(root, files):
     """Values are text, bytes, a `Link`, `FOLDER`, or None to delete."""
     for name, value in files.items():
         path = at(root, name)
-        if isinstance(value, Link):
+        if isinstance(value, Link) or not name.isprintable() or {*name} & {*'*?"<>|'}:
             needs_posix()
         in_place = isinstance(value, str | bytes) and value != FOLDER
         if not (in_place and path.is_file() and not path.is_symlink()):

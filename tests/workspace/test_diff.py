@@ -1,6 +1,5 @@
 """`diff` gives a patch that git accepts."""
 
-import os
 import shutil
 
 from tests.support import trees
@@ -8,7 +7,7 @@ from tests.support.project import numbered, statuses
 from tests.support.sandbox import git
 from tests.support.trees import FOLDER, Link
 
-NAMES = ["plain", "two words", "tab\there", 'q"\\', "日本語", "-dash", "a\nb", os.fsdecode(b"\xe9")]
+NAMES = ["plain", "two words", "tab\there", 'q"\\', "日本語", "-dash", "a\nb", "\udce9"]
 
 
 def test_git_applies_the_patch_both_ways(project, tmp_path):

@@ -243,6 +243,7 @@ def test_a_damaged_blob_does_not_stop_gc(project):
     project.undo("b", paths=["b"])
 
 
+@pytest.mark.posix
 def test_the_store_of_a_workspace_that_has_gone_is_cleared_in_time(lone_project, own_home):
     places = {name: Project(own_home / name) for name in ("gone", "patient", "back")}
     places["patient"].write({".unturn.toml": "keep_days = 90"})

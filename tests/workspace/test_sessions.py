@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.agent import Agent
 from unturn.protocol import client
 
@@ -14,6 +16,7 @@ def logged(project, **options):
     return [turn["id"] for turn in project.call("log", **options)["turns"]]
 
 
+@pytest.mark.posix
 def test_sessions_are_listed_and_resumed_after_a_restart(lone_project):
     project = lone_project
     assert project.cli("sessions").stdout == "No sessions yet.\n"

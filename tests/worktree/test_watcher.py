@@ -131,6 +131,7 @@ def test_an_overflow_leads_to_a_scan(project, monkeypatch):
     assert statuses(project.agent_writes({"a": "2"})) == {"a": "modified"}
 
 
+@pytest.mark.posix
 def test_writes_in_a_folder_that_was_just_moved(project):
     for number in range(5):
         with project.turn():

@@ -53,6 +53,10 @@ def _connect(address: str) -> "Channel | None":
         return _Socket(address) if owners == {os.geteuid()} else None
     except (FileNotFoundError, PermissionError, ConnectionError, EOFError, ValueError):
         return None
+    except OSError:
+        if sys.platform != "win32":  # which has many words for a pipe that is closing
+            raise
+        return None
 
 
 class _Socket:

@@ -30,7 +30,8 @@ _EVENTS: list[type[events.FileSystemEvent]] = [
 ]
 _MOST_REMEMBERED = 50_000
 _GRACE = 0.5
-_STOP_SECONDS = 1.0
+_STOP_SECONDS = 1.0 if sys.platform == "linux" else 0
+"""Only Linux has a limit on watches, which the next watcher may need."""
 
 if sys.platform == "linux":
     from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
