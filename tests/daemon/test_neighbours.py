@@ -116,3 +116,16 @@ tracker.read_findings = busy
     finally:
         leave.touch()
         typed.join()
+
+
+def test_only_so_many_workspaces_stay_open(own_home, root):
+    daemon = start_daemon(code="from unturn.workspace import commands; commands._MOST_OPEN = 2")
+    process, projects = psutil.Process(daemon.pid), [Project(root / str(n)) for n in range(8)]
+    for project in projects:
+        project.call("begin")
+    wait_until(lambda: sum(each.path.endswith(".sqlite") for each in process.open_files()) == 2)
+    for project in projects:
+        project.write({"a": "1"})
+        project.call("end")
+    for project in projects:
+        project.undo("a")

@@ -41,7 +41,6 @@ class Machine(RuleBasedStateMachine):
     """Every restore goes through `restoring`, which checks the promises."""
 
     seen = Counter()  # noqa: RUF012
-    audits_at_once = False
 
     def __init__(self):
         super().__init__()
@@ -54,9 +53,12 @@ class Machine(RuleBasedStateMachine):
 
     def send(self, command, options, directory):
         result = in_process(self.workspaces)(command, options, directory)
-        if command == "end" and self.audits_at_once:
-            self.workspaces.settle(directory)
+        if command == "end":
+            self.after_end(directory)
         return result
+
+    def after_end(self, directory):
+        """The audit is left for the next command, as when that comes at once."""
 
     def teardown(self):
         assert_no_false_alarm(self.project.root)
@@ -412,22 +414,29 @@ def test_state_machine(own_home, machine):
 
 @pytest.mark.parametrize("machine", [Modelled, Wild])
 def test_over_a_lossy_watcher(own_home, monkeypatch, record_figure, machine):
-    """Of its events it drops a third without a word, and now and then a cookie or all at once."""
-    dispatch, chance, dropped = Watcher.dispatch, random.Random(1), []
+    """It drops a third of its events without a word. In a turn, it also overflows or stalls."""
+    dispatch, chance, dropped, auditing = Watcher.dispatch, random.Random(1), [], []
 
     def lossy(self, event):
-        luck = chance.random()
-        if luck < 0.02:
+        luck, ours = chance.random(), is_own_name(os.path.basename(event.src_path))
+        if luck < 0.02 and not ours:
             dispatch(self, EventsLostEvent(event.src_path))
-        elif luck < (0.05 if is_own_name(os.path.basename(event.src_path)) else 0.33):
+        elif luck < (0.05 * (not auditing) if ours else 0.33):
             dropped.append(event)
         else:
             dispatch(self, event)
 
+    def audit(self, directory):
+        auditing.append(directory)
+        with monkeypatch.context() as patch:
+            patch.setattr(tracker, "_PATIENCE", 30)
+            self.workspaces.settle(directory)
+        auditing.clear()
+
     monkeypatch.setattr(Watcher, "dispatch", lossy)
     monkeypatch.setattr(tracker, "_PATIENCE", 0.05)
     monkeypatch.setattr(watcher, "_GRACE", 0.01)
-    monkeypatch.setattr(machine, "audits_at_once", True)
+    monkeypatch.setattr(machine, "after_end", audit)
     run(machine)
     assert len(dropped) > 100
     record_figure("events dropped under the state machines", len(dropped))

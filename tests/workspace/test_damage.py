@@ -165,7 +165,7 @@ def test_when_turns_are_lost_the_versions_stay(project, table):
 
     [repair], _ = doctor(project)
     assert "turns 1-2 can no longer be undone" in repair
-    project.undo(fails="nothing-to-undo")
+    assert "has no turns" in project.undo(fails="nothing-to-undo")["error"]["message"]
     message = project.undo(turn=2, fails="unknown-turn")["error"]["message"]
     assert message == "Turn 2 was lost with a damaged journal."
     project.call("gc")

@@ -7,6 +7,7 @@ import pytest
 from tests.support import sandbox
 from tests.support.project import reasons, statuses
 from tests.support.sandbox import wait_until
+from tests.support.trees import Link
 from unturn.protocol import client
 from unturn.worktree import applier, files
 
@@ -95,6 +96,17 @@ def test_a_change_between_plan_and_write_stays(
     assert error["message"] == f"{path} changed during the restore."
     assert project.tree() == {name: text for name, text in expected.items() if text}
     assert project.states() == {1: "applied"}
+
+
+@pytest.mark.parametrize("moment", ["check", "stage"])
+def test_a_folder_that_becomes_a_link_between_plan_and_write(inner_project, monkeypatch, moment):
+    project = inner_project
+    project.write({"d/gone": "1", "../elsewhere/other": "1"})
+    project.agent_writes({"d/gone": None})
+    step, swap = getattr(applier.Applier, moment), {"d": Link("../elsewhere")}
+    monkeypatch.setattr(applier.Applier, moment, lambda *a: (step(*a), project.write(swap))[0])
+    assert project.undo("d", fails="changed")["path"] == "d"
+    assert os.listdir(project / "../elsewhere") == ["other"]
 
 
 @pytest.fixture

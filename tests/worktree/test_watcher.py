@@ -18,6 +18,7 @@ from watchdog.observers.api import BaseObserver
 from tests.support.project import reasons, statuses
 from tests.support.sandbox import start_daemon, wait_until
 from unturn.protocol import client
+from unturn.workspace import recorder
 from unturn.worktree import tracker, watcher
 from unturn.worktree.files import is_own_name
 from unturn.worktree.survey import Survey
@@ -80,6 +81,24 @@ def test_a_watcher_that_loses_events_silently(project, monkeypatch):
     drop_events(monkeypatch, but_cookies=True)
     check_turn_is_undone(project)
     assert project.call("status")["scanReason"] == "the watcher missed a change"
+
+
+@pytest.mark.posix
+def test_a_move_of_which_only_the_arrival_is_heard(project, monkeypatch):
+    dispatch = Watcher.dispatch
+    with project.turn() as ended:
+        monkeypatch.setattr(Watcher, "dispatch", lambda s, e: e.dest_path or dispatch(s, e))
+        project.move("a", "new/a")
+    assert (statuses(ended), ended["unprotected"]) == ({"a": "deleted", "new/a": "added"}, [])
+
+
+@pytest.mark.posix
+def test_a_dropped_event_and_then_an_overflow_make_a_last_change_uncertain(project, monkeypatch):
+    monkeypatch.setattr(recorder, "CLOCK_TICK", 60 * 10**9)
+    drop_events(monkeypatch, but_cookies=True)
+    project.agent_writes({"a": "2"})
+    monkeypatch.setattr(Watcher, "drain", lambda *_: watcher.Report(lost=True))
+    assert reasons(project.undo(fails="conflict")) == {"a": "uncertain"}
 
 
 def test_the_audit_does_not_give_later_edits_to_the_turn(project, monkeypatch):

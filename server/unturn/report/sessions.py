@@ -119,4 +119,5 @@ def store_size(result: Json) -> str:
 
 
 def expired(lapse: Json) -> str:
-    return f"{words.numbers(lapse['turns'])}, by {lapse['reason']}"
+    why = "with a damaged journal" if lapse["reason"] == "damage" else f"by {lapse['reason']}"
+    return f"{words.numbers(lapse['turns'])}, {why}"

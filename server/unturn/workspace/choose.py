@@ -52,7 +52,10 @@ def to_undo(workspace: Workspace, request: Travel, session: str) -> list[Group]:
             why = f"session {session} has no applied turn after turn {request.to}"
             raise nothing(request, why, "", session)
     elif not (turns := journal.standing_turns(session, most=request.steps or 1)):
-        raise nothing(request, f"every turn of session {session} is undone", "", session)
+        why = f"every turn of session {session} is undone"
+        if not journal.newest_number(session):
+            why = f"session {session} has no turns"
+        raise nothing(request, why, "", session)
     return [_backwards(workspace, turn) for turn in turns]
 
 

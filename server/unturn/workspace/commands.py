@@ -35,6 +35,8 @@ from unturn.workspace.workspace import Workspace, no_progress
 from unturn.worktree.reading import Progress
 from unturn.worktree.settings import load_settings, settings_files
 
+_MOST_OPEN = 32
+"""Each takes descriptors, threads and one of the system's few inotify instances."""
 _WINDING_DOWN = 1.0
 """Seconds that an agent gets to stop, before it counts as still at work."""
 
@@ -136,8 +138,9 @@ class Workspaces:
             slot.close()
 
     def close_unused(self, seconds: float) -> None:
-        for slot in self._slots.copy().values():
-            if time.monotonic() - slot.used > seconds:
+        opened = [slot for slot in self._slots.copy().values() if slot.workspace]
+        for rank, slot in enumerate(sorted(opened, key=lambda slot: -slot.used)):
+            if time.monotonic() - slot.used > seconds or (rank >= _MOST_OPEN and slot.settled):
                 slot.close(only_if_idle=True)
 
     def _slot(self, root: str) -> Slot:

@@ -134,13 +134,17 @@ def _repair(workspace: Workspace, earlier: Sequence[Turn], boundary: int) -> Non
         workspace.db.transaction(),
     ):
         # File times lag by up to a tick. Only events can tell the two sides of the boundary apart.
-        boundary -= 0 if capture.watched else CLOCK_TICK
+        surely_before = boundary - (0 if capture.watched else CLOCK_TICK)
         missed, undated, later = [], [], []
         for step in capture.steps:
             date = capture.unreported.get(step.path)
-            if date is not None and date <= boundary:
+            if date is None:
+                later.append(step)
+            elif date <= surely_before:
                 missed.append(step)
-            elif date is not None and capture.watched and step.after == ABSENT:
+            elif (capture.watched and step.after == ABSENT) or (
+                capture.listening and date <= boundary
+            ):
                 undated.append(step)
             else:
                 later.append(step)

@@ -71,7 +71,7 @@ def carry_out(
         workspace.tracker.stop_watching()
     try:
         if plan.steps:
-            staged = applier.stage(workspace.progress)
+            staged = applier.stage(view, workspace.progress)
             with workspace.db.transaction(durable=True):
                 workspace.db.set_note("staged", staged)
             applier.finish(view)

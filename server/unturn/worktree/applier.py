@@ -5,7 +5,6 @@ lands between the two, or in a replaced file that another program holds open, is
 """
 
 import contextlib
-import errno
 import os
 import stat
 import sys
@@ -15,12 +14,9 @@ from collections.abc import Iterator, Sequence
 from unturn import durable
 from unturn.errors import Failure
 from unturn.history.model import ABSENT, Contents, Kind, State, Step, ancestors, child, name, parent
-from unturn.worktree import files
+from unturn.worktree import files, locks
 from unturn.worktree.reading import Progress
 from unturn.worktree.view import View
-
-if sys.platform == "win32":
-    from unturn.worktree import windows
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
@@ -68,20 +64,22 @@ class Applier:
                 folder = parent(step.path)
                 in_folder = not _same_content(step) and folder not in self._numbers
                 if in_folder and folder not in writable:
-                    _refuse_if_closed(os.path.dirname(place))
+                    locks.refuse_if_closed(os.path.dirname(place))
                     writable.add(folder)
                 if step.before.kind is Kind.FILE:
-                    _refuse_if_locked(place)
+                    locks.refuse_if_locked(place)
 
-    def stage(self, progress: Progress) -> int:
+    def stage(self, view: View, progress: Progress) -> int:
         """Write all that needs room, beside its place. Returns the newest mtime among that.
 
-        After a failure of this or of `finish`, call `roll_back`.
+        `view` is the one that the steps were planned on. After a failure of this or of `finish`,
+        call `roll_back`.
         """
+        self._expect_folders(view)
         return self._stage_all(self._steps, progress)
 
     def finish(self, view: View) -> None:
-        """`view` is the one that the steps were planned on."""
+        self._expect_folders(view)
         self._switch(self._steps, view, tolerant=False)
 
     def roll_back(self, view: View, staged: int, progress: Progress) -> None:
@@ -93,7 +91,7 @@ class Applier:
             for folder in (*ancestors(step.path), "") if step.path in self._written else ():
                 if not folder or view.state(folder).kind is Kind.FOLDER:
                     with self._at(step.path), contextlib.suppress(*files.GONE):
-                        _unlink(self._temporary(step.path, folder))
+                        locks.unlink(self._temporary(step.path, folder))
         states = ((step, _our_doing(step, view, staged)) for step in self._steps)
         back = _reachable([Step(step.path, now, step.before) for step, now in states if now], view)
         self._stage_all(back, progress)
@@ -123,17 +121,15 @@ class Applier:
         kept = {
             s.path
             for s in reversed(steps)
-            if _goes_first(s) and not self._remove(s, view, tolerant)
+            if _goes_first(s) and not locks.patiently(self._remove, s, view, tolerant)
         }
         for folder in sorted(_new_folders(steps)):
-            with self._at(folder) as place:
-                os.mkdir(place, 0o700)
-                _inherit_owner(place, os.path.dirname(place))
+            locks.patiently(self._make_folder, folder)
         for step in reversed(steps):
             if step.path in kept and needs_content(step):
                 os.unlink(self._staged[step.path])
             elif step.after != ABSENT and step.path not in kept:
-                self._place(step, view)
+                locks.patiently(self._place, step, view)
         touched = {parent(step.path) for step in steps}
         touched.update(step.path for step in steps if _same_content(step))
         durable.sync([files.place(self._root, path) for path in touched if self._is_real(path)])
@@ -166,14 +162,17 @@ class Applier:
                 os.rename(place, self._parked(step.before))
             elif step.before.kind is not Kind.FOLDER:
                 self._expect(step, place, view)
-                _unlink(place)
+                locks.unlink(place)
             elif tolerant and os.listdir(place):
                 return False
             else:
-                if sys.platform == "win32":
-                    windows.wait_until_empty(place)
                 os.rmdir(place)
         return True
+
+    def _make_folder(self, path: str) -> None:
+        with self._at(path) as place:
+            os.mkdir(place, 0o700)
+            _inherit_owner(place, os.path.dirname(place))
 
     def _place(self, step: Step, view: View) -> None:
         with self._at(step.path) as place:
@@ -188,12 +187,21 @@ class Applier:
                 raise _changed(step.path)
             if _same_content(step):
                 os.chmod(place, step.after.mode)
-            else:
-                source = (
-                    self._staged[step.path] if step.after.captured else self._parked(step.after)
-                )
-                with _released(place):
-                    os.replace(source, place)
+                return
+            source = self._staged[step.path] if step.after.captured else self._parked(step.after)
+            with locks.released(place):
+                os.replace(source, place)
+
+    def _expect_folders(self, view: View) -> None:
+        """One that has become a link would lead our writes out of the workspace."""
+        parents = {parent(step.path) for step in self._steps}
+        for folder in sorted(
+            {each for path in parents for each in (path, *ancestors(path))} - {""}
+        ):
+            if view.state(folder).kind is Kind.FOLDER:
+                with self._at(folder) as place:
+                    if not stat.S_ISDIR(files.facts(files.stamp_at(place)).mode):
+                        raise _changed(folder)
 
     def _expect(self, step: Step, place: str, view: View) -> None:
         """Raise unless `place` is as it was when it was read."""
@@ -234,15 +242,13 @@ def _our_doing(step: Step, view: View, staged: int) -> State | None:
     now, before, after = view.state(step.path), step.before, step.after
     if now == before or (not before.captured and view.holds(step.path, before)):
         return None
-    if now.kind is Kind.FOLDER:
-        # While a folder's entries change, it is open to its owner. A new one is open to no other.
-        sides = [
-            side for side in ((before, after) if staged else (before,)) if side.kind is now.kind
-        ]
-        if any(now.mode == side.mode | stat.S_IRWXU for side in sides) or (
-            staged and sides and now.mode & ~stat.S_ISGID == stat.S_IRWXU
-        ):
-            return now
+    # While a folder's entries change, it is open to its owner. A new one is open to no other.
+    sides = (before, after) if staged else (before,)
+    modes = {side.mode | stat.S_IRWXU for side in sides if side.kind is Kind.FOLDER}
+    if staged and modes:
+        modes |= {stat.S_IRWXU, stat.S_IRWXU | stat.S_ISGID}
+    if now.kind is Kind.FOLDER and now.mode in modes:
+        return now
     if not staged:
         return None
     if not after.captured and view.holds(step.path, after):
@@ -271,27 +277,6 @@ def _changed(path: str) -> Failure:
     return Failure("changed", f"{path} changed during the restore.", "Try again.", path=path)
 
 
-def _unlink(place: str) -> None:
-    with _released(place):
-        os.unlink(place)
-
-
-@contextlib.contextmanager
-def _released(place: str) -> Iterator[None]:
-    """Windows neither replaces nor deletes a file that is read-only, or open."""
-    read_only = False
-    if sys.platform == "win32" and os.path.lexists(place):
-        _refuse_if_locked(place)
-        if read_only := not os.lstat(place).st_mode & stat.S_IWRITE:
-            os.chmod(place, stat.S_IWRITE)
-    try:
-        yield
-    except OSError:
-        if read_only:
-            os.chmod(place, stat.S_IREAD)
-        raise
-
-
 def _is_listed(place: str) -> bool:
     """A network or FUSE disk may still answer to another spelling of a name that we removed."""
 
@@ -300,20 +285,6 @@ def _is_listed(place: str) -> bool:
 
     folder, name = os.path.split(place)
     return folded(name) in map(folded, os.listdir(folder))
-
-
-def _refuse_if_closed(folder: str) -> None:
-    if sys.platform != "win32" and os.statvfs(folder).f_flag & os.ST_RDONLY:
-        raise OSError(errno.EROFS, os.strerror(errno.EROFS))
-    if not os.access(folder, os.W_OK | os.X_OK) or files.is_locked(folder):
-        raise PermissionError(errno.EACCES, "its folder is not writable")
-
-
-def _refuse_if_locked(place: str) -> None:
-    if sys.platform == "win32" and windows.is_held(place):
-        raise PermissionError(errno.EACCES, "another program has it open")
-    if files.is_locked(place):
-        raise PermissionError(errno.EPERM, "it is locked")
 
 
 def _inherit_owner(path: str, model: str, *, group: bool = False) -> None:

@@ -55,6 +55,8 @@ class Capture(Struct):
     """In an audit: the steps for which no event came, and the latest that each can have been."""
     watched: bool
     """Whether events should have come for all steps."""
+    listening: bool
+    """Whether a watcher was running, reliable or not."""
     dating: Dating
     typed_in: set[str]
     """The steps whose file an editor has had unsaved since the last capture of the whole tree."""
@@ -125,7 +127,7 @@ class Tracker:
         `also` has paths to look at whatever the watcher says.
         """
         try:
-            started = time.time_ns()
+            started, listening = time.time_ns(), bool(self._watcher)
             if isinstance(what, Depth):
                 report, watched = self._drain(cookie=what is not Depth.AUDIT)
                 scan = what is not Depth.WATCHED or not watched
@@ -134,10 +136,18 @@ class Tracker:
                 if self._watcher:
                     self._watcher.forget_times(what)
             paths = report.paths.union(also)
-            survey, scan = self._survey(paths, scan, since is not None, progress, first)
-            findings, limit = survey.findings.values(), self.rules.settings.max_file_size
-            read_findings(self._root, findings, limit, self._repositories, self._store, progress)
-            steps = self._steps(survey.findings, report, since)
+            while True:
+                survey, scan = self._survey(paths, scan, since is not None, progress, first)
+                findings, limit = survey.findings.values(), self.rules.settings.max_file_size
+                read_findings(
+                    self._root, findings, limit, self._repositories, self._store, progress
+                )
+                steps = self._steps(survey.findings, report, since)
+                # What seems to come from nowhere may have left a place whose event was dropped.
+                strange = any(step.before.kind is Kind.MOVED_IN for step in steps.values())
+                if scan or not watched or not strange:
+                    break
+                scan = True
             capture = Capture(
                 {path: _entry(found, started) for path, found in survey.findings.items()},
                 [steps[path] for path in sorted(steps)],
@@ -146,6 +156,7 @@ class Tracker:
                 scan,
                 {},
                 watched,
+                listening,
                 Dating(
                     self._root,
                     steps,

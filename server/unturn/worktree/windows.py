@@ -2,7 +2,6 @@
 
 import _winapi
 import ctypes
-import os
 import sys
 import time
 from ctypes import wintypes
@@ -13,7 +12,7 @@ _LITERAL = "\\\\?\\"
 _READ_ATTRIBUTES, _DELETE = 0x80, 0x10000
 _SHARE_ALL = 7
 _FOLDERS_TOO_AND_NO_LINKS = 0x02200000
-_SHARING_VIOLATION = 32
+_ACCESS_DENIED, _SHARING_VIOLATION, _NOT_EMPTY = 5, 32, 145
 _TICKS_BEFORE_1970 = 116_444_736_000_000_000
 _SCANNER_SECONDS = 0.5
 """Virus scanners and indexers open every new file for a moment."""
@@ -57,11 +56,10 @@ def is_held(path: str) -> bool:
     return True
 
 
-def wait_until_empty(folder: str) -> None:
-    """What has been deleted stays in its folder for as long as a program has it open."""
-    deadline = time.monotonic() + _SCANNER_SECONDS
-    while os.listdir(folder) and time.monotonic() < deadline:
-        time.sleep(0.02)
+def is_passing(error: BaseException | None, since: float) -> bool:
+    """Whether to try again. Even a look at a file opens it, as our own watcher's does."""
+    busy = getattr(error, "winerror", 0) in (_ACCESS_DENIED, _SHARING_VIOLATION, _NOT_EMPTY)
+    return busy and time.monotonic() < since + _SCANNER_SECONDS
 
 
 def _open(path: str, access: int) -> int:
