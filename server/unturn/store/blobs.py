@@ -270,4 +270,4 @@ class Blobs:
             self._loose_bytes += len(packed)
 
     def _loose_path(self, key: str) -> str:
-        return os.path.join(self._objects, key[:2], key[2:])
+        return f"{self._objects}/{key[:2]}/{key[2:]}"
