@@ -24,8 +24,9 @@ if sys.platform != "win32":
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
 if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
     # Each request has a thread, and glibc would keep a heap for each, with its own spare room.
-    most_arenas = -8
+    most_arenas, mapped_from = -8, -3
     mallopt(most_arenas, 1)
+    mallopt(mapped_from, 1 << 20)  # so that a large file's buffer goes back to the system
 try:
     serve(idle)
 except OSError as error:

@@ -249,20 +249,18 @@ class Blobs:
 
     def _write_loose(self, key: str, data: bytes) -> None:
         """libgit2 would not say why it failed, nor replace a damaged copy."""
-        path, draft = (
-            Path(self._loose_path(key)),
-            self._objects / f"tmp_{key}_{threading.get_ident()}",
-        )
+        path, draft = self._loose_path(key), f"{self._objects}/tmp_{threading.get_ident()}"
         packed = zlib.compress(_heading(data) + data, 1)
         try:
             with about(self._objects), open(os.open(draft, _CREATE, 0o600), "wb") as file:
                 file.write(packed)
-            path.parent.mkdir(0o700, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(os.path.dirname(path), 0o700)
             if sys.platform == "win32":
-                remove(path)
-            draft.replace(path)
+                remove(Path(path))
+            os.replace(draft, path)
         except OSError:
-            draft.unlink(missing_ok=True)
+            remove(Path(draft))
             raise
         self._unsynced.add(key)
         self._seals[key] = self._seal(key)

@@ -45,6 +45,7 @@ class PackWriter:
         self._file = self._partial.open("w+b")
         self._file.write(header(0))
         self._entries: dict[bytes, tuple[int, int]] = {}
+        self._room = 0
         self._lock = threading.Lock()
 
     def add(self, key: str, data: bytes, base: str | None = None) -> None:
@@ -61,10 +62,17 @@ class PackWriter:
                 offset = self._file.tell()
                 back = offset - self._entries[bytes.fromhex(base)][0] if base else None
                 entry = pack_object_header(_DELTA if base else _BLOB, back, len(data), SHA1) + body
-                if len(entry) > room(self._partial.parent):
-                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+                self._make_sure_of(len(entry))
                 self._file.write(entry)
                 self._entries[raw] = offset, zlib.crc32(entry)
+
+    def _make_sure_of(self, size: int) -> None:
+        """Others use the disk too, so it is asked again after each mebibyte."""
+        if size > self._room:
+            if (free := room(self._partial.parent)) < size:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            self._room = min(free, size + (1 << 20))
+        self._room -= size
 
     def finish(self) -> None:
         from dulwich.pack import write_pack_index_v2

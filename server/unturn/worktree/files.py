@@ -38,10 +38,9 @@ class Facts(NamedTuple):
 
 def place(root: str, path: str) -> str:
     """How to name a workspace path to the system."""
-    joined = os.path.join(root, path)
     if sys.platform == "win32":
-        joined = windows.literal(joined)
-    return joined
+        return windows.literal(os.path.join(root, path))
+    return path if path.startswith("/") else f"{root}/{path}"  # `join` would slow a capture
 
 
 def stamp_at(path: str, folder: int | None = None) -> bytes:
