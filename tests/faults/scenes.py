@@ -4,6 +4,7 @@ A scene sets the stage, yields its command, is sent the result, and checks.
 """
 
 import contextlib
+import json
 import os
 import shutil
 import time
@@ -11,6 +12,7 @@ import time
 from tests.support.damage import zero_table
 from tests.support.project import numbered
 from tests.support.trees import FOLDER, Link
+from unturn.agents.unheard import stand_in
 from unturn.worktree.files import is_own_name
 
 BEFORE = {
@@ -97,6 +99,27 @@ def end_of_a_turn(project):
     assert project.exact() == before
     do(project, "redo")
     assert project.exact() == after
+    settled(project)
+
+
+def end_of_an_agents_command(project):
+    def event(name, **fields):
+        return {"hook_event_name": name, "session_id": "x", "prompt_id": "p", **fields}
+
+    before, call = stage(project), {"tool_name": "Bash", "tool_use_id": "1"}
+    do(project, "hook", **event("UserPromptSubmit", prompt="go"))
+    do(project, "hook", **event("PreToolUse", **call))
+    busy(project)
+    later()
+    sent = time.time_ns()
+    result = yield "hook", event("PostToolUse", **call)
+    if result.get("error", {}).get("code") == "daemon":
+        payload = json.dumps(event("PostToolUse", **call)).encode()
+        stand_in("claude", payload, str(project.root), sent, "", EOFError())
+    do(project, "hook", **event("Stop"))
+    # If the command's end could not be recorded at all, its changes are in doubt.
+    do(project, "undo", force=result.get("error", {}).get("code") == "told")
+    assert project.exact() == before
     settled(project)
 
 
@@ -241,6 +264,7 @@ def repair(project):
 SCENES = [
     first_capture,
     end_of_a_turn,
+    end_of_an_agents_command,
     undo,
     redo,
     undo_and_the_user_goes_on,

@@ -7,12 +7,20 @@ import json
 import multiprocessing
 import os
 import socket
+import time
 
 from tests.support.project import in_process
+from unturn.daemon.hooks import Hooks
+from unturn.protocol.wire import HOOK
 from unturn.workspace.commands import Workspaces
 from unturn.worktree import tracker
 
 DIED = {"ok": False, "error": {"code": "daemon"}}
+
+
+def _heard(answer):
+    told = json.loads(answer or "{}").get("systemMessage")
+    return {"ok": False, "error": {"code": "told", "message": told}} if told else {"ok": True}
 
 
 def _work(connection, environment, code):
@@ -22,11 +30,16 @@ def _work(connection, environment, code):
     tracker._PATIENCE = 20
     exec(code, {})
     workspaces = Workspaces()
-    call = in_process(workspaces)
+    call, hooks = in_process(workspaces), Hooks(workspaces)
     connection.sendall(b"ready\n")
     for line in connection.makefile():
         command, options, directory = json.loads(line)
-        result = call(command, options, directory)
+        hooks.replay_missed()
+        if command == "hook":
+            head = f"claude\0{time.time_ns()}\0{directory}\0\0"
+            result = _heard(hooks.answer(HOOK + (head + json.dumps(options)).encode()))
+        else:
+            result = call(command, options, directory)
         try:
             for root in workspaces.unsettled():
                 workspaces.settle(root)
@@ -37,7 +50,10 @@ def _work(connection, environment, code):
 
 
 class Worker:
-    """Call it as `client.call`. Once it has died or been stopped, the next call starts another."""
+    """Call it as `client.call`. Once it has died or been stopped, the next call starts another.
+
+    The command `hook` takes an event of Claude Code's as its options.
+    """
 
     def __init__(self, code=""):
         self._code = code
