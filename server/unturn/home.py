@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+import time
 
 _FOLDERS = ("daemon", "stores", "sessions", "editors", "missed", "heard")
 
@@ -54,7 +55,17 @@ def write_private(folder: str, name: str, text: str) -> None:
     try:
         with open(descriptor, "w") as file:
             file.write(text)
-        os.replace(draft, os.path.join(place, name))
+        _replace(draft, os.path.join(place, name))
     except OSError:
         os.unlink(draft)
         raise
+
+
+def _replace(draft: str, path: str) -> None:
+    """Windows does not while somebody is reading it."""
+    for _ in range(50 if sys.platform == "win32" else 0):
+        try:
+            return os.replace(draft, path)
+        except PermissionError:
+            time.sleep(0.01)
+    return os.replace(draft, path)

@@ -55,8 +55,8 @@ def do(project, command, **options):
 
 def settled(project):
     """No file of ours is left in the project, and the store needs no repair."""
-    assert not [path for path in project.root.rglob("*") if is_own_name(path.name)]
     checked = do(project, "check")
+    assert not [path for path in project.root.rglob("*") if is_own_name(path.name)]
     assert checked["problems"] == checked["repaired"] == []
 
 

@@ -36,6 +36,7 @@ def listening() -> Iterator[Door]:
         Path(daemon_file("address")).write_text(json.dumps(address._asdict()))
         yield door
         if door.reachable():  # or else these names may be a successor's by now
-            os.unlink(daemon_file("address"))
-            Path(shortcut()).unlink(missing_ok=True)
+            for file in (daemon_file("address"), shortcut()):
+                with contextlib.suppress(OSError):  # on Windows, a client may be reading it
+                    os.unlink(file)
             listener.close()

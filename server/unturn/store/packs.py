@@ -96,7 +96,8 @@ class PackWriter:
     def abandon(self) -> None:
         with contextlib.suppress(OSError):
             self._file.close()
-        self._partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # the next pack, or `gc`, clears it away
+            self._partial.unlink()
 
 
 def header(count: int) -> bytes:
