@@ -227,6 +227,20 @@ def test_a_store_that_lost_its_marker_is_not_cleared_as_unused(project):
     project.undo("b")
 
 
+@pytest.mark.parametrize("kind", ["garbage", "emptied"])
+def test_a_store_whose_keep_days_cannot_be_read_is_not_cleared(project, kind):
+    project.send.stop()
+    shutil.rmtree(project.root)
+    damage(kind, [journal := project.store / "journal.sqlite"])
+    whole = journal.read_bytes()
+    (project.store / "gone").touch()
+    os.utime(project.store / "gone", (0, 0))
+    assert project.send("gc", {}, str(project.root.parent))["cleared"] == []
+    assert journal.read_bytes() == whole
+    project.root.mkdir()
+    doctor(project)
+
+
 def test_hooks_mend_the_journal_and_say_so(lone_project):
     agent = Agent(project := lone_project)
     with agent.turn():

@@ -44,11 +44,7 @@ def has_lapsed(root: str) -> bool:
 
     Its store must be closed.
     """
-    days = None
-    with (
-        contextlib.suppress(sqlite3.DatabaseError),
-        contextlib.closing(Database(store_of(root) / JOURNAL)) as db,
-    ):
+    with contextlib.closing(Database(store_of(root) / JOURNAL, founded=True)) as db:
         days = (db.note("own limits", dict[str, int]) or {}).get("keep_days")
     if not (marker := store_of(root) / "gone").exists():
         marker.touch()
