@@ -10,6 +10,7 @@ from xml.sax.saxutils import quoteattr
 import pytest
 
 from tests.support import trees
+from tests.support.notepad import FILE, check_run_menu
 from tests.support.project import Project, reasons
 from tests.support.terminal import Terminal
 
@@ -81,27 +82,18 @@ def test_a_file_that_cannot_be_used_is_left_alone(lone_project, settings, text):
 def test_each_entry_does_its_job_and_stays_on_screen(lone_project, settings):
     project = Project(lone_project / "R&D café 100%")
     setup(project)
-    project.agent_writes({"my & file é.txt": "1"}, "first")
-    project.agent_writes({"b": "2"}, "second")
 
     def pick(name):
         line = entries(settings)[f"unturn: {name}"].text
         line = line.replace("$(CURRENT_DIRECTORY)", str(project.root))
-        line = line.replace("$(FULL_CURRENT_PATH)", str(project / "my & file é.txt"))
+        line = line.replace("$(FULL_CURRENT_PATH)", str(project / FILE))
         console = Terminal(lone_project, *shlex.split(line)[1:])
         console.wait_for("Press Enter to close this window.")
         assert console.process.poll() is None
         console.type("\n")
         return console.finish()
 
-    assert "Nothing to redo" in pick("redo")
-    with project.touching_only("my & file é.txt"):
-        assert "Undid turn 1" in pick("undo in this file")
-    with project.touching_only("b"):
-        assert "Undid turn 2" in pick("undo")
-    with project.touching_only("b"):
-        assert "Redid turn 2" in pick("redo")
-    assert "2 turns in all sessions" in pick("history")
+    check_run_menu(project, pick)
 
 
 @pytest.mark.posix

@@ -17,6 +17,7 @@ import pytest
 from tests.support import trees
 from tests.support.agent import Agent
 from tests.support.damage import damage, zero_table
+from tests.support.notepad import FILE, check_run_menu
 from tests.support.project import Project, actions, statuses
 from tests.support.sandbox import UNTURN, start_daemon, wait_until
 from unturn.protocol import client
@@ -187,24 +188,15 @@ def test_the_run_menu_of_notepad(lone_project, own_home):
     lines = {
         e.get("name"): e.text for e in ElementTree.parse(settings / "shortcuts.xml").iter("Command")
     }
-    project.agent_writes({"my & file é.txt": "1"}, "first")
-    project.agent_writes({"b": "2"}, "second")
 
     def pick(name):
         line = lines[f"unturn: {name}"].replace("$(CURRENT_DIRECTORY)", f"{project.root}\\")
-        line = line.replace("$(FULL_CURRENT_PATH)", str(project / "my & file é.txt"))
+        line = line.replace("$(FULL_CURRENT_PATH)", str(project / FILE))
         assert line.lower().startswith(f'"{UNTURN}"'.lower())
         done = subprocess.run(line, input=b"", capture_output=True, check=False)
         return (done.stdout + done.stderr).decode("cp1252")
 
-    assert "Nothing to redo" in pick("redo")
-    with project.touching_only("my & file é.txt"):
-        assert "Undid turn 1" in pick("undo in this file")
-    with project.touching_only("b"):
-        assert "Undid turn 2" in pick("undo")
-    with project.touching_only("b"):
-        assert "Redid turn 2" in pick("redo")
-    assert "2 turns in all sessions" in pick("history")
+    check_run_menu(project, pick)
 
 
 def test_an_unsaved_tab_in_notepad_blocks(inner_project, own_home, monkeypatch):

@@ -94,7 +94,7 @@ def deliver(request: bytes, limit: int = LARGEST_REQUEST) -> Channel:
         elif address and (channel := offer(address.socket, request)):
             return channel
         status = exit_status() if exit_status else 0
-        if status and status > FAILED_START and status < 256:
+        if status and FAILED_START < status < 256:
             cause = os.strerror(status - FAILED_START)
             raise Failure("daemon", f"The daemon does not start in {home()}: {cause}.")
         if status:

@@ -56,11 +56,12 @@ def refuse(cause: str, weights: Mapping[str, int], code: str = "too-large") -> N
     for folder, weight in weights.items():
         for place in (folder, *ancestors(folder)) if folder else ():
             below[place] += weight
-    most = [place for place, weight in below.items() if weight * 2 > sum(weights.values())]
+    total = sum(weights.values())
+    most = [place for place, weight in below.items() if weight * 2 > total]
     tops = [place for place, _ in below.most_common() if not parent(place)]
     if most:
         where, bulk = "Most of it is in", [max(most, key=len)]
-    elif weights.get("", 0) * 2 <= sum(weights.values()):
+    elif weights.get("", 0) * 2 <= total:
         where, bulk = "The largest folders are", tops[:3]
     else:
         hint = "Move those files into a folder, and add it to `exclude` in .unturn.toml."
