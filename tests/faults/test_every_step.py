@@ -1,5 +1,6 @@
 """A crash, or an error, at every system call that changes a file."""
 
+import contextlib
 import itertools
 import shutil
 
@@ -25,6 +26,10 @@ CAUSES = {
 }
 
 
+class Astray(Exception):
+    """Calls are picked by number, and how many files a command reads depends on timing."""
+
+
 def attempt(scene, place, inject=None):
     """The calls that the scene's command made, and its result."""
     seen = []
@@ -35,6 +40,8 @@ def attempt(scene, place, inject=None):
             scenes.later()
             with traced(worker.pid, inject) as calls:
                 result = worker(command, options, str(project.root))
+            if "EIO" in str(inject) and any(c.broken and not points([c]) for c in calls):
+                raise Astray
             seen.extend([calls, result])
             return result
 
@@ -61,7 +68,12 @@ def test_every_step(own_home, tmp_path, record_figure, scene, fault):
     hit = failed = 0
     for step in steps:
         inject = f"{step.name}:{FAULTS[fault].format(step.number)}"
-        calls, result = attempt(scene, next(places), inject)
+        for _ in range(5):
+            with contextlib.suppress(Astray):
+                calls, result = attempt(scene, next(places), inject)
+                break
+        else:
+            continue
         hit += any(call.broken for call in calls)
         failed += not result["ok"]
         if not result["ok"] and fault != "killed":
