@@ -18,15 +18,6 @@ settings.register_profile("quick", max_examples=60, derandomize=True, **_common)
 settings.register_profile("soak", max_examples=1000, derandomize=False, **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
-# However busy the machine is, the watcher gets to report what it saw.
-PATIENT = """
-import sys
-from unturn.worktree import tracker, watcher
-if sys.platform == "linux":
-    tracker._PATIENCE, watcher._GRACE = 20, 3
-    watcher.InotifyMoveEventGrouper.delay = 0.5
-"""
-
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("posix"):
@@ -75,7 +66,7 @@ def project(watched_project):
 def watched_project(root):
     """Served by a real daemon that, even under root, obeys file permissions."""
     if not client.daemon_status()["running"]:
-        sandbox.start_daemon(code=PATIENT)
+        sandbox.start_daemon()
     return Project(root)
 
 

@@ -9,7 +9,7 @@ from tests.support.project import Project, numbered, reasons, statuses
 from tests.support.sandbox import start_daemon
 from unturn.history import authorship
 
-DEAF = "from unturn.worktree import watcher\nwatcher.Watcher._matters = lambda *_: False"
+DEAF = "from unturn.worktree import watcher\nwatcher.Watcher.matters = lambda *_: False"
 UNWATCHED = """
 from unturn.worktree import tracker
 def refuse(*_): raise OSError("no watches left")

@@ -153,13 +153,13 @@ def slow_capture(lone_project, tmp_path):
         code=f"""
 import os, time
 from unturn.worktree import tracker
-read = tracker.read_findings
+read = tracker.Reader.read
 def wait(*arguments):
     open({str(entered)!r}, "w").close()
     while not os.path.exists({str(leave)!r}):
         time.sleep(0.01)
     read(*arguments)
-tracker.read_findings = wait
+tracker.Reader.read = wait
 """
     )
     lone_project.write({"a": "a\n"})

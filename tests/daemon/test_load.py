@@ -17,7 +17,7 @@ from tests.support.agent import Agent
 from tests.support.editor import SERVER, Buffer, greet
 from tests.support.project import Project, numbered, statuses
 from tests.support.sandbox import start_daemon
-from unturn.store.blobs import blob_id
+from unturn.history.contents import blob_id
 
 
 def work(project, name, with_shell, goes_on):

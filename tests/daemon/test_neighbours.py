@@ -92,14 +92,14 @@ def test_a_long_capture_holds_up_no_other_workspace(own_home, root, tmp_path):
         code=f"""
 import os
 from unturn.worktree import tracker
-read = tracker.read_findings
-def busy(root, *arguments):
-    if root.endswith("big"):
+read = tracker.Reader.read
+def busy(reader, *arguments):
+    if reader._root.endswith("big"):
         open({str(entered)!r}, "w").close()
         while not os.path.exists({str(leave)!r}):
             sum(range(1000))
-    read(root, *arguments)
-tracker.read_findings = busy
+    read(reader, *arguments)
+tracker.Reader.read = busy
 """
     )
     big, small = Project(root / "big"), Project(root / "small")

@@ -9,7 +9,7 @@ import pytest
 from tests.support.agent import Agent
 from tests.support.project import Project, numbered, reasons
 from tests.support.trees import FOLDER, Link
-from unturn.store.blobs import blob_id
+from unturn.history.contents import blob_id
 
 START = {"a.py": numbered(30), "gone": "x", "caf\udce9": b"caf\xe9\r\n"}
 FIRST = {"a.py": numbered(30, l2="one"), "gone": None, "new/bin": b"\0\xff", "empty": FOLDER}

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.agent import Agent
 from tests.support.trees import Link
-from unturn.store.blobs import blob_id
+from unturn.history.contents import blob_id
 
 SECRET = "sk-live-4f9a8b7c6d5e4f3a2b1c"
 

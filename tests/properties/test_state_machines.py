@@ -24,16 +24,15 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from watchdog.events import EventsLostEvent
 
 from tests.properties.model import SLOTS, Model, line_of, text_of
 from tests.support import trees
 from tests.support.project import Project, actions, assert_no_false_alarm, in_process, numbered
 from tests.support.trees import FOLDER, Link
-from unturn.store.blobs import Blobs, blob_id
+from unturn.history.contents import blob_id
+from unturn.store.blobs import Blobs
 from unturn.workspace.commands import Workspaces
-from unturn.worktree import tracker, watcher
-from unturn.worktree.files import is_own_name
+from unturn.worktree import watcher
 from unturn.worktree.watcher import Watcher
 
 
@@ -414,27 +413,29 @@ def test_state_machine(own_home, machine):
 
 @pytest.mark.parametrize("machine", [Modelled, Wild])
 def test_over_a_lossy_watcher(own_home, monkeypatch, record_figure, machine):
-    """It drops a third of its events without a word. In a turn, it also overflows or stalls."""
-    dispatch, chance, dropped, auditing = Watcher.dispatch, random.Random(1), [], []
+    """It drops a third of its events without a word. In a turn, it also overflows or is late."""
+    hear, drain, chance, dropped = Watcher.hear, Watcher.drain, random.Random(1), []
 
-    def lossy(self, event):
-        luck, ours = chance.random(), is_own_name(os.path.basename(event.src_path))
-        if luck < 0.02 and not ours:
-            dispatch(self, EventsLostEvent(event.src_path))
-        elif luck < (0.05 * (not auditing) if ours else 0.33):
-            dropped.append(event)
+    def lossy(self, path, *more):
+        if (luck := chance.random()) < 0.02:
+            self.hear_of_loss()
+        elif luck < 0.33:
+            dropped.append(path)
         else:
-            dispatch(self, event)
+            hear(self, path, *more)
+
+    def tardy(self, patience):
+        return (
+            watcher.Report(late=True)
+            if patience and chance.random() < 0.05
+            else drain(self, patience)
+        )
 
     def audit(self, directory):
-        auditing.append(directory)
-        with monkeypatch.context() as patch:
-            patch.setattr(tracker, "_PATIENCE", 30)
-            self.workspaces.settle(directory)
-        auditing.clear()
+        self.workspaces.settle(directory)
 
-    monkeypatch.setattr(Watcher, "dispatch", lossy)
-    monkeypatch.setattr(tracker, "_PATIENCE", 0.05)
+    monkeypatch.setattr(Watcher, "hear", lossy)
+    monkeypatch.setattr(Watcher, "drain", tardy)
     monkeypatch.setattr(watcher, "_GRACE", 0.01)
     monkeypatch.setattr(machine, "after_end", audit)
     run(machine)

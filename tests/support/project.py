@@ -14,8 +14,8 @@ from tests.support.sandbox import UNTURN, git
 from unturn.daemon.decode import decode
 from unturn.daemon.failures import as_failure
 from unturn.errors import Failure
+from unturn.history.contents import blob_id
 from unturn.protocol import client
-from unturn.store.blobs import blob_id
 from unturn.store.database import JOURNAL
 from unturn.store.salvage import fault_of
 from unturn.workspace.locate import has_history, store_of

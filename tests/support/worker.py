@@ -13,7 +13,6 @@ from tests.support.project import in_process
 from unturn.daemon.hooks import Hooks
 from unturn.protocol.wire import HOOK
 from unturn.workspace.commands import Workspaces
-from unturn.worktree import tracker
 
 DIED = {"ok": False, "error": {"code": "daemon"}}
 
@@ -27,7 +26,6 @@ def _work(connection, environment, code):
     os.environ.clear()
     os.environ.update(environment)
     os.umask(0o077)
-    tracker._PATIENCE = 20
     exec(code, {})
     workspaces = Workspaces()
     call, hooks = in_process(workspaces), Hooks(workspaces)

@@ -14,8 +14,9 @@ from tests.support.agent import Agent
 from tests.support.damage import KINDS, damage, zero_table
 from tests.support.project import Project, numbered
 from tests.support.worker import Worker
+from unturn.history.contents import blob_id
 from unturn.protocol import client
-from unturn.store.blobs import Blobs, blob_id
+from unturn.store.blobs import Blobs
 from unturn.workspace import stores
 
 pytestmark = pytest.mark.posix

@@ -13,7 +13,7 @@ import pytest
 from tests.support import sandbox
 from tests.support.agent import Agent
 from tests.support.project import Project, numbered
-from unturn.store.blobs import blob_id
+from unturn.history.contents import blob_id
 from unturn.store.compaction import Compaction
 from unturn.workspace.commands import Workspaces
 

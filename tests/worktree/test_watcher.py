@@ -12,35 +12,35 @@ import time
 from pathlib import Path
 
 import pytest
-from watchdog import events
 from watchdog.observers.api import BaseObserver
 
 from tests.support.project import reasons, statuses
 from tests.support.sandbox import start_daemon, wait_until
 from unturn.protocol import client
 from unturn.workspace import recorder
-from unturn.worktree import tracker, watcher
-from unturn.worktree.files import is_own_name
+from unturn.worktree import observer, tracker, watcher
 from unturn.worktree.survey import Survey
 from unturn.worktree.watcher import Watcher
 
+SOURCES = {"observer": observer.Source, "own": watcher.Source}
 
-@pytest.fixture
-def project(inner_project, monkeypatch):
-    """With a watcher that is waited for, however busy this machine is."""
+
+@pytest.fixture(params=[*{source: name for name, source in SOURCES.items()}.values()])
+def project(request, inner_project, monkeypatch):
+    """With each source of events that runs here. It is waited for, however busy this machine is."""
     monkeypatch.setattr(tracker, "_PATIENCE", 30)
+    monkeypatch.setattr(watcher, "Source", SOURCES[request.param])
     inner_project.write({"a": "1", "gone": "1", "d/e/f": "1"})
     return inner_project
 
 
+with_cookies = pytest.mark.parametrize("project", ["observer"], indirect=True)
+
+
 def drop_events(monkeypatch, *, but_cookies):
-    dispatch = Watcher.dispatch
-
-    def lossy(self, event):
-        if but_cookies and is_own_name(os.path.basename(event.src_path)):
-            dispatch(self, event)
-
-    monkeypatch.setattr(Watcher, "dispatch", lossy)
+    monkeypatch.setattr(Watcher, "hear", lambda *_: None)
+    if not but_cookies:
+        monkeypatch.setattr(observer.Source, "dispatch", lambda *_: None)
 
 
 def check_turn_is_undone(project):
@@ -60,6 +60,7 @@ def test_the_end_of_a_turn_looks_at_the_changed_paths_alone(project, monkeypatch
     assert listed == ["new"]
 
 
+@with_cookies
 def test_a_watcher_that_delivers_nothing(project, monkeypatch):
     monkeypatch.setattr(tracker, "_PATIENCE", 0.01)
     drop_events(monkeypatch, but_cookies=False)
@@ -67,6 +68,7 @@ def test_a_watcher_that_delivers_nothing(project, monkeypatch):
     assert project.call("status")["scanReason"] == "the watcher was late"
 
 
+@with_cookies
 def test_a_watcher_that_stays_silent_is_replaced(project, monkeypatch):
     monkeypatch.setattr(tracker, "_PATIENCE", 0.01)
     drop_events(monkeypatch, but_cookies=False)
@@ -85,9 +87,9 @@ def test_a_watcher_that_loses_events_silently(project, monkeypatch):
 
 @pytest.mark.posix
 def test_a_move_of_which_only_the_arrival_is_heard(project, monkeypatch):
-    dispatch = Watcher.dispatch
+    hear = Watcher.hear
     with project.turn() as ended:
-        monkeypatch.setattr(Watcher, "dispatch", lambda s, e: e.dest_path or dispatch(s, e))
+        monkeypatch.setattr(Watcher, "hear", lambda s, path, to, *_: hear(s, to or path))
         project.move("a", "new/a")
     assert (statuses(ended), ended["unprotected"]) == ({"a": "deleted", "new/a": "added"}, [])
 
@@ -118,12 +120,13 @@ def test_an_edit_right_after_the_turn_is_the_users(project):
     assert all(statuses(turn) == {"a": "modified"} for turn in project.call("log")["turns"])
 
 
+@with_cookies
 def test_an_audit_that_finds_the_users_edits_writes_no_cookie(project, monkeypatch):
     project.agent_writes({"a": "2"})
     monkeypatch.setattr(watcher, "_GRACE", 30)
-    monkeypatch.setattr(Watcher, "_barrier", lambda *_: pytest.fail("a cookie was written"))
-    dispatch = Watcher.dispatch
-    monkeypatch.setattr(Watcher, "dispatch", lambda *event: (time.sleep(0.05), dispatch(*event)))
+    monkeypatch.setattr(observer, "cookie_name", lambda *_: pytest.fail("a cookie was written"))
+    hear = Watcher.hear
+    monkeypatch.setattr(Watcher, "hear", lambda *event: (time.sleep(0.05), hear(*event)))
     project.write({"b": "mine", "gone": None})
     assert statuses(project.call("log")["turns"][0]) == {"a": "modified"}
 
@@ -140,13 +143,7 @@ def test_no_watcher_to_be_had(project, monkeypatch):
 
 
 def test_an_overflow_leads_to_a_scan(project, monkeypatch):
-    dispatch = Watcher.dispatch
-
-    def overflowing(self, event):
-        ours = is_own_name(os.path.basename(event.src_path))
-        dispatch(self, event if ours else events.EventsLostEvent(str(project.root)))
-
-    monkeypatch.setattr(Watcher, "dispatch", overflowing)
+    monkeypatch.setattr(Watcher, "hear", lambda self, *_: self.hear_of_loss())
     assert statuses(project.agent_writes({"a": "2"})) == {"a": "modified"}
 
 
@@ -175,7 +172,7 @@ def test_an_observer_that_dies_in_the_turn(project, monkeypatch):
     monkeypatch.setattr(tracker, "_PATIENCE", 0.05)
     start, died = project.exact(), []
     with project.turn() as ended, monkeypatch.context() as patch:
-        patch.setattr(Watcher, "dispatch", lambda *event: died.append(event) or 1 / 0)
+        patch.setattr(Watcher, "hear", lambda *event: died.append(event) or 1 / 0)
         project.write({"a": "2"})
         wait_until(lambda: died)
         project.write({"gone": None})
@@ -252,6 +249,7 @@ def test_the_real_watch_limit(lone_project):
         assert project.tree() == dict.fromkeys(paths, text)
 
 
+@with_cookies
 def test_an_observer_that_will_not_stop_is_left_behind(project, monkeypatch):
     project.agent_writes({})
     over, stop = threading.Event(), BaseObserver.stop

@@ -4,7 +4,6 @@ import ctypes
 import logging
 import os
 import sys
-import warnings
 
 from unturn.daemon.server import serve
 from unturn.protocol.wire import FAILED_START
@@ -17,7 +16,6 @@ parser.add_argument("--idle", type=float, default=30 * 60, help="seconds until i
 idle = parser.parse_args().idle
 os.umask(0o077)
 logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-warnings.filterwarnings("ignore", "Callback with id", module="watchdog")  # a folder seen twice
 if sys.platform != "win32":
     with contextlib.suppress(OSError, ValueError):
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 0.03
 """Background work starts this long after a command, so that it does not slow the answer."""
+_SPARE_THREADS = 2
 _ROUND_SECONDS = 2.0
 _TIDY_SECONDS = 20.0
 _LAST_WORDS_SECONDS = 3.0
@@ -57,6 +58,8 @@ class _Server:
         self._door = door
         self._idle = idle
         self._state = threading.Condition()
+        self._accepting = threading.Lock()
+        self._spare = 0
         self._working = 0
         self._answering = 0
         self._runs = 0
@@ -67,7 +70,8 @@ class _Server:
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._stop())
-        threading.Thread(target=self._accept, daemon=True).start()
+        with self._state:
+            self._add_thread()
         settling: dict[str, threading.Thread] = {}
         while self._wait_for_work():
             settling = {root: thread for root, thread in settling.items() if thread.is_alive()}
@@ -116,13 +120,32 @@ class _Server:
             # What is owed stays owed: the next command tries again, and reports the cause.
             log.exception("Background work in %s failed", root)
 
-    def _accept(self) -> None:
+    def _take_calls(self) -> None:
+        """Whoever accepts a client serves it, so that it does not wait for a thread to start."""
         while not self._stopping:
             try:
-                talk = threading.Thread(target=self._talk, args=[self._door.accept()], daemon=True)
-                talk.start()
-            except (OSError, RuntimeError):
-                time.sleep(0.1)  # out of descriptors or threads; its client tries again
+                with self._accepting:
+                    connection = self._door.accept()
+            except OSError:
+                time.sleep(0.1)  # out of descriptors; its client tries again
+                continue
+            with self._state:
+                self._spare -= 1
+                if not self._spare:
+                    self._add_thread()
+            try:
+                self._talk(connection)
+            except Exception:
+                log.exception("Serving a client failed")
+            with self._state:
+                if self._spare >= _SPARE_THREADS:
+                    return
+                self._spare += 1
+
+    def _add_thread(self) -> None:
+        with contextlib.suppress(RuntimeError):  # out of threads: clients wait for a busy one
+            threading.Thread(target=self._take_calls, daemon=True).start()
+            self._spare += 1
 
     def _talk(self, connection: Any) -> None:
         nonsense = ValueError, RecursionError, MemoryError

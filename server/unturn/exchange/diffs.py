@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from unturn.exchange.masking import Masker
 from unturn.exchange.transcript import Turn
-from unturn.history.model import Contents, Kind, Step
+from unturn.history.contents import Contents
+from unturn.history.model import Kind, Step
 from unturn.history.patches import FileChange, file_changes
 from unturn.history.work import status_of, worth_listing
 from unturn.report.words import block, plain

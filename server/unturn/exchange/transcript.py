@@ -9,7 +9,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
-from unturn.history.model import ABSENT, Contents, Kind, State, Step
+from unturn.history.contents import Contents
+from unturn.history.model import ABSENT, Kind, State, Step
 
 FORMAT = "unturn-session"
 VERSION = 1

@@ -5,7 +5,8 @@ from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from unturn.history.calls import Call, Outcome, Role
-from unturn.history.model import Author, Contents, Kind, State, Step, Turn, When, ancestors
+from unturn.history.contents import Contents
+from unturn.history.model import Author, Kind, State, Step, Turn, When, ancestors
 
 Verdict = dict[int, Author]
 """The turns that made a change, or may have. With none, it is the user's."""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from unturn.history.model import Author, Change, Contents, Kind, State, Step
+from unturn.history.contents import Contents
+from unturn.history.model import Author, Change, Kind, State, Step
 from unturn.history.renames import find_renames
 from unturn.text.lines import Edit, carry
 

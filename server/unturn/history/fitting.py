@@ -7,7 +7,8 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from unturn.history.model import Contents, Kind, State, Step
+from unturn.history.contents import Contents
+from unturn.history.model import Kind, State, Step
 from unturn.text.lines import compare
 
 Turns = Sequence[Sequence[Step]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -23,8 +23,9 @@ class Kind(StrEnum):
     MOVED_IN = "moved-in"
 
 
-_WITH_CONTENT = frozenset({Kind.FILE, Kind.LINK})
-_CAPTURED = _WITH_CONTENT | {Kind.ABSENT, Kind.FOLDER}
+LEFT_ALONE = (Kind.IGNORED, Kind.EXCLUDED)
+WITH_CONTENT = frozenset({Kind.FILE, Kind.LINK})
+_CAPTURED = WITH_CONTENT | {Kind.ABSENT, Kind.FOLDER}
 
 
 class State(Struct, frozen=True, gc=False, array_like=True):
@@ -41,7 +42,7 @@ class State(Struct, frozen=True, gc=False, array_like=True):
 
     @property
     def has_content(self) -> bool:
-        return self.kind in _WITH_CONTENT
+        return self.kind in WITH_CONTENT
 
 
 ABSENT = State(Kind.ABSENT)
@@ -138,14 +139,6 @@ class Remark(StrEnum):
     EXCLUDED = "excluded"
     GIT = "git"
     NOT_EXPORTED = "not-exported"
-
-
-class Contents(Protocol):
-    """Bytes by blob id."""
-
-    def read(self, key: str) -> bytes: ...
-
-    def write(self, data: bytes) -> str: ...
 
 
 def parent(path: str) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from unturn.history.model import Contents, Kind, State, Step
+from unturn.history.contents import Contents
+from unturn.history.model import Kind, State, Step
 from unturn.history.renames import find_renames
 from unturn.text.patch import Side, file_patch
 

@@ -7,7 +7,8 @@ from typing import Protocol
 
 from msgspec import Struct, field
 
-from unturn.history.model import ABSENT, Contents, Heads, Kind, State, Step, ancestors, parent
+from unturn.history.contents import Contents
+from unturn.history.model import ABSENT, Heads, Kind, State, Step, ancestors, parent
 from unturn.history.renames import find_renames
 from unturn.history.resolve import Clash, OnConflict, Resolution, resolve
 from unturn.history.selection import Delta, Group

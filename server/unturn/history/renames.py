@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from unturn.history.model import Contents, Kind, State, Step, name
+from unturn.history.contents import Contents
+from unturn.history.model import Kind, State, Step, name
 from unturn.text.lines import is_binary, split
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"

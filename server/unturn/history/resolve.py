@@ -3,7 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from unturn.history.model import Contents, Kind, State
+from unturn.history.contents import Contents
+from unturn.history.model import Kind, State
 from unturn.text.lines import is_binary
 from unturn.text.merge import LineRange, merge
 

@@ -6,7 +6,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from unturn.errors import Failure
-from unturn.history.model import ABSENT, Contents, Heads, Kind, State, Step, ancestors, within
+from unturn.history.contents import Contents
+from unturn.history.model import ABSENT, Heads, Kind, State, Step, ancestors, within
 from unturn.history.renames import find_renames
 from unturn.history.resolve import resolve
 from unturn.history.work import Work, is_folder_step

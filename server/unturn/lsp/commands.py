@@ -35,7 +35,7 @@ def _handler(session: Session, name: str) -> Callable[..., Coroutine[Any, Any, R
                 directory = await _directory(session, name, options)
                 result = await session.ask_with_progress(name, options, directory)
                 if result["ok"] and "changed" in result and not options.get("dryRun"):
-                    session.last_restore = restore_in(name, result)
+                    session.own_restores.append(restore_in(name, result))
         except Failure as failure:
             result = failure.result()
         if session.settings["ownClient"]:

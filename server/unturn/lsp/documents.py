@@ -83,8 +83,8 @@ def register(session: Session) -> None:
 async def _pass_on(session: Session, news: Message) -> None:
     root, command, result = Path(news["workspace"]), news["command"], news["result"]
     async with session.in_order:
-        own = bool(command) and session.last_restore == restore_in(command, result)
-        session.last_restore = None if own else session.last_restore
+        if own := bool(command) and restore_in(command, result) in session.own_restores:
+            session.own_restores.remove(restore_in(command, result))
     places = [Path(os.path.realpath(each)) for each in (*session.folders(), *session.buffers.texts)]
     message = message_for(command, {}, result) if command and not own else None
     if not any(place.is_relative_to(root) or root.is_relative_to(place) for place in places):

@@ -2,6 +2,7 @@
 
 from unturn.lsp import commands, documents, lines
 from unturn.lsp.session import Session
+from unturn.lsp.stdio import serve_on_stdio
 
 
 def serve(directory: str) -> None:
@@ -9,4 +10,4 @@ def serve(directory: str) -> None:
     for part in (commands, documents, lines):
         part.register(session)
     with session.cleanup:
-        session.start_io()
+        serve_on_stdio(session)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import uuid
+from collections import deque
 from collections.abc import Coroutine
 from typing import Any
 
@@ -53,8 +54,8 @@ class Session(LanguageServer):
         self.cleanup = contextlib.ExitStack()
         self.in_order = asyncio.Lock()
         """Saves and commands take effect in the order in which they came."""
-        self.last_restore: object = None
-        """Tells the news of this editor's own restore from that of others."""
+        self.own_restores: deque[object] = deque(maxlen=16)
+        """Those of which the daemon's news is still to come."""
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def folders(self) -> list[str]:

@@ -1,11 +1,9 @@
 """File contents by git blob id: raw bytes, with no filter applied."""
 
 import contextlib
-import hashlib
 import os
 import sys
 import threading
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +12,8 @@ import pygit2
 
 from unturn import durable
 from unturn.errors import Failure, about
-from unturn.store.packs import PackWriter, indexes, link_packs, remove, room
+from unturn.history.contents import blob_id, heading
+from unturn.store.packs import PackWriter, hurried, indexes, link_packs, remove, room
 
 # Past either limit a batch goes into a pack: one file to sync, and written without the GIL.
 _MOST_LOOSE = 128
@@ -28,16 +27,6 @@ _UNREADABLE = (KeyError, OSError, ValueError, pygit2.GitError)
 # By default libgit2 keeps gigabytes of every pack that it has read mapped into memory.
 pygit2.settings.mwindow_size = 8 << 20
 pygit2.settings.mwindow_mapped_limit = 16 << 20
-
-
-def _heading(data: bytes) -> bytes:
-    return b"blob %d\0" % len(data)
-
-
-def blob_id(data: bytes) -> str:
-    digest = hashlib.sha1(_heading(data))
-    digest.update(data)
-    return digest.hexdigest()
 
 
 def read_checked(backend: pygit2.OdbBackend, key: str) -> bytes | None:
@@ -250,7 +239,7 @@ class Blobs:
     def _write_loose(self, key: str, data: bytes) -> None:
         """libgit2 would not say why it failed, nor replace a damaged copy."""
         path, draft = self._loose_path(key), f"{self._objects}/tmp_{threading.get_ident()}"
-        packed = zlib.compress(_heading(data) + data, 1)
+        packed = hurried(heading(data) + data)
         try:
             with about(self._objects), open(os.open(draft, _CREATE, 0o600), "wb") as file:
                 file.write(packed)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from importlib import resources
 from pathlib import Path
@@ -44,6 +45,7 @@ class Database:
     def __init__(self, path: Path, *, read_only: bool = False, founded: bool = False) -> None:
         """A `read_only` one works beside the workspace's writer. A `founded` one must be there."""
         self.read_only = read_only
+        self._synced = -1
         self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         self.execute = self._db.execute
         self.executemany = self._db.executemany
@@ -95,7 +97,11 @@ class Database:
                 self.execute("PRAGMA synchronous = NORMAL")
 
     def sync(self) -> None:
-        self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        if self._synced != self.revision():
+            self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            # The first write after that flushes a new head of the log. No command should be it.
+            self.set_note("synced", time.time_ns())
+            self._synced = self.revision()
 
     def check(self) -> None:
         """Raise if its pages do not hold together."""

@@ -17,6 +17,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from isal import isal_zlib
+
 from unturn import durable
 
 if TYPE_CHECKING:
@@ -27,6 +29,11 @@ TIGHT = "tight"
 _BLOB, _DELTA = 3, 6
 _RESERVE = 64 << 20
 _SHA1_PACK = "*-" + "[0-9a-f]" * 40 + ".idx"
+
+
+def hurried(data: bytes) -> bytes:
+    """As small as zlib's fastest level makes it, in a quarter of the time."""
+    return isal_zlib.compress(data, 2)
 
 
 def room(folder: Path) -> int:
@@ -41,7 +48,7 @@ class PackWriter:
     def __init__(self, folder: Path, *, tight: bool) -> None:
         """One that is not `tight` is written in a hurry, and `gc` writes it again."""
         self._partial = folder / "incoming"
-        self._prefix, self._level = (TIGHT, 6) if tight else ("pack", 1)
+        self._tight = tight
         self._file = self._partial.open("w+b")
         self._file.write(header(0))
         self._entries: dict[bytes, tuple[int, int]] = {}
@@ -56,7 +63,7 @@ class PackWriter:
         from dulwich.object_format import SHA1
         from dulwich.pack import pack_object_header
 
-        body = zlib.compress(data, self._level)
+        body = zlib.compress(data) if self._tight else hurried(data)
         with self._lock:
             if (raw := bytes.fromhex(key)) not in self._entries:
                 offset = self._file.tell()
@@ -87,7 +94,7 @@ class PackWriter:
         with index.open("wb") as file:
             entries = [(key, *place) for key, place in sorted(self._entries.items())]
             write_pack_index_v2(file, entries, checksum)
-        final = self._partial.with_name(f"{self._prefix}-{checksum.hex()}")
+        final = self._partial.with_name(f"{TIGHT if self._tight else 'pack'}-{checksum.hex()}")
         durable.sync([str(self._partial), str(index)])
         self._partial.replace(final.with_suffix(".pack"))
         index.replace(final.with_suffix(".idx"))

@@ -1,7 +1,9 @@
 """Which files are open or unsaved in an editor, and telling editors what has happened."""
 
 import os
+import time
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from unturn.errors import Failure, Result
 from unturn.history.model import parent
@@ -14,12 +16,15 @@ from unturn.worktree import files, markers
 from unturn.worktree.markers import OpenFile
 
 _PATIENCE = 2.0
+_DELAY = 0.005
+"""Seconds. Whoever asked gets the answer first."""
+_teller = ThreadPoolExecutor(1)
 _MOST_VERSIONS = 50
 """A stale buffer is recognised if its file has changed no more often than this since."""
 
 
-def running() -> Iterator[Editor]:
-    for editor in registered():
+def running(editors: Iterable[Editor] | None = None) -> Iterator[Editor]:
+    for editor in registered() if editors is None else editors:
         if is_running(editor.pid, editor.since):
             yield editor
         else:
@@ -28,8 +33,15 @@ def running() -> Iterator[Editor]:
 
 def tell(root: str, command: str | None = None, result: Result | None = None) -> None:
     """A restore was made or, with no `command`, the turns have changed."""
-    for editor in running():
-        editor.send({"workspace": root, "command": command, "result": result})
+    news, due = {"workspace": root, "command": command, "result": result}, time.monotonic() + _DELAY
+
+    def send(editors: list[Editor]) -> None:
+        time.sleep(max(due - time.monotonic(), 0))
+        for editor in running(editors):
+            editor.send(news)
+
+    if editors := [*registered()]:
+        _teller.submit(send, editors)
 
 
 def unsaved(workspace: Workspace, paths: Collection[str]) -> dict[str, str]:

@@ -7,12 +7,12 @@ from unturn.errors import Result
 from unturn.exchange import reading
 from unturn.exchange import transcript as given
 from unturn.history.calls import Call, Outcome, Role
+from unturn.history.contents import blob_id
 from unturn.history.fitting import how_many_applied, with_local_modes
 from unturn.history.model import ABSENT, Author, Remark, Step, Turn, TurnState, within
 from unturn.history.selection import Piece, backwards, move_marks
 from unturn.home import home
 from unturn.protocol.requests import Import
-from unturn.store.blobs import blob_id
 from unturn.store.sessions import Session
 from unturn.workspace import recorder
 from unturn.workspace.lookup import relative_to

@@ -3,9 +3,9 @@
 import sqlite3
 from collections.abc import Iterable
 
+from unturn.history.contents import blob_id
 from unturn.report.words import count
 from unturn.store import rescue, salvage
-from unturn.store.blobs import blob_id
 from unturn.store.database import JOURNAL, unpack_text
 from unturn.store.packs import held, indexes
 from unturn.workspace import damage

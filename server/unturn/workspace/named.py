@@ -11,7 +11,7 @@ from unturn.workspace import recorder
 from unturn.workspace.lookup import relative_to
 from unturn.workspace.workspace import Workspace
 from unturn.worktree import files
-from unturn.worktree.dating import CLOCK_TICK
+from unturn.worktree.files import CLOCK_TICK
 
 
 def in_workspace(workspace: Workspace, texts: Mapping[str, str]) -> dict[str, str]:

@@ -5,18 +5,17 @@ import os
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
 
 from msgspec.structs import replace
 
 from unturn.exchange.masking import Masker, Source
+from unturn.history.contents import blob_id
 from unturn.history.model import Author, Change, Kind, State, ancestors, child, name, parent
-from unturn.store.blobs import blob_id
 from unturn.text.lines import is_binary
 from unturn.workspace.workspace import Workspace
 from unturn.worktree.files import facts, read_if_file, stamp_at
 from unturn.worktree.git import Repositories
-from unturn.worktree.patterns import Patterns
+from unturn.worktree.patterns import Patterns, Sieve
 from unturn.worktree.rules import Rules
 
 _SMALLEST_COPY = 8
@@ -38,7 +37,7 @@ class Privacy:
         settings = replace(workspace.settings, include=())
         self._rules = Rules(workspace.root, settings, Repositories(workspace.root))
         self._includes = [Patterns(map(os.fsencode, each)) for each in {*workspace.includes()}]
-        self._any_include = Patterns(map(os.fsencode, chain(*workspace.includes())))
+        self._sieve = Sieve(*self._includes)
         self._pinned = workspace.journal.private_paths()
         self._captured_since: dict[str, int] = {}
         """When a private file was first seen with each content."""
@@ -73,7 +72,7 @@ class Privacy:
 
     def _might_include(self, entry: str) -> bool:
         """Quick enough to ask of every file."""
-        return bool(self._any_include.candidates(os.fsencode(entry)))
+        return self._sieve.holds_back(os.fsencode(entry))
 
     def _ever_got_copy(self, path: str) -> bool:
         return any(map(self._is_copy, self._workspace.journal.changes_of(path)))

@@ -11,7 +11,7 @@ from unturn.workspace import editors, mending
 from unturn.workspace.attribution import attribute
 from unturn.workspace.lookup import relative_to
 from unturn.workspace.workspace import Workspace
-from unturn.worktree.dating import CLOCK_TICK
+from unturn.worktree.files import CLOCK_TICK
 from unturn.worktree.tracker import Capture, Depth
 
 _MOST_IGNORED = 10

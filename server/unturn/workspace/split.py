@@ -8,7 +8,7 @@ from unturn.protocol.requests import Pulse, Release
 from unturn.workspace import recorder, turns
 from unturn.workspace.lookup import find_turn
 from unturn.workspace.workspace import LONGEST_PULSE, Split, Workspace
-from unturn.worktree.dating import CLOCK_TICK
+from unturn.worktree.files import CLOCK_TICK
 
 _LOOKS_PER_GAP = 5
 

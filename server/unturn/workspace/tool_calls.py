@@ -10,7 +10,8 @@ from unturn.history.model import Remark, Turn
 from unturn.protocol.events import Event
 from unturn.workspace import attribution, liveness, named, recorder
 from unturn.workspace.workspace import Workspace
-from unturn.worktree.dating import CLOCK_TICK, let_file_clock_reach
+from unturn.worktree.dating import let_file_clock_reach
+from unturn.worktree.files import CLOCK_TICK
 from unturn.worktree.tracker import Capture, Depth
 
 _SECOND = 10**9

@@ -23,7 +23,6 @@ from unturn.worktree.reading import Progress
 from unturn.worktree.settings import Settings, load_settings, own_limits, settings_files
 from unturn.worktree.tracker import Tracker
 from unturn.worktree.view import View
-from unturn.worktree.watcher import sweep_cookies
 
 LONGEST_PULSE = 10
 """Seconds between two looks of a `run --split`."""
@@ -84,7 +83,6 @@ class Workspace:
         self._settings_files = settings_files(root)
         self.settings = self.db.note("settings", Settings) or Settings()
         self._clock = 0
-        sweep_cookies(root)
 
     @functools.cached_property
     def tracker(self) -> Tracker:
@@ -160,7 +158,8 @@ class Workspace:
 
     def save_manifest(self, updates: Updates) -> None:
         self.db.update_manifest(
-            ((path, entry.state, entry.stamp) for path, entry in updates.items() if entry),
+            # In the table's own order, which is quicker.
+            ((p, entry.state, entry.stamp) for p in sorted(updates) if (entry := updates[p])),
             (path for path, entry in updates.items() if not entry),
         )
 

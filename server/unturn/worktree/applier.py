@@ -11,9 +11,12 @@ import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from unturn import durable
 from unturn.errors import Failure
-from unturn.history.model import ABSENT, Contents, Kind, State, Step, ancestors, child, name, parent
+from unturn.history.contents import Contents
+from unturn.history.model import ABSENT, Kind, State, Step, ancestors, child, name, parent
 from unturn.worktree import files, locks
 from unturn.worktree.reading import Progress
 from unturn.worktree.view import View
@@ -200,7 +203,7 @@ class Applier:
         ):
             if view.state(folder).kind is Kind.FOLDER:
                 with self._at(folder) as place:
-                    if not stat.S_ISDIR(files.facts(files.stamp_at(place)).mode):
+                    if not files.is_folder(files.stamp_at(place)):
                         raise _changed(folder)
 
     def _expect(self, step: Step, place: str, view: View) -> None:
@@ -211,7 +214,7 @@ class Applier:
             if now == then and not files.is_racy(then, view.began):
                 return
             # Replacing one name of a hard-linked file moves the change time of the others.
-            alike = now._replace(changed=then.changed) == then
+            alike = replace(now, changed=then.changed) == then
             if alike and files.read_bytes(place, now) == self._contents.read(step.before.key):
                 return
         raise _changed(step.path)

@@ -10,9 +10,6 @@ from msgspec import Struct
 from unturn.history.model import When, ancestors, within
 from unturn.worktree import files
 
-CLOCK_TICK = 20_000_000
-"""File times lag behind the clock by less than this."""
-
 
 def let_file_clock_reach(moment: int) -> None:
     """File times come from a clock that lags by a tick. No new file may predate its turn."""
@@ -44,7 +41,7 @@ class Dating(Struct):
         changed = self._last_change(path) if own else self.latest(path)
         changed += files.slack(changed)
         last = heard.last if heard else self.now
-        if changed + CLOCK_TICK >= earliest:  # or else it was moved here, time and all
+        if changed + files.CLOCK_TICK >= earliest:  # or else it was moved here, time and all
             last = min(last, changed)
         first = min(heard.first, last) if heard else last
         return When(*(min(max(moment, earliest), self.now) for moment in (first, last)))

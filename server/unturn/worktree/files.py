@@ -7,9 +7,11 @@ import stat
 import struct
 import sys
 import unicodedata
-from typing import NamedTuple
 
-from unturn.history.model import ABSENT, Contents, Kind, State
+from msgspec import Struct
+
+from unturn.history.contents import Keeps
+from unturn.history.model import ABSENT, Kind, State
 
 if sys.platform == "win32":
     from unturn.worktree import windows
@@ -20,12 +22,14 @@ _OWN_NAME = re.compile(r"\.unturn-[0-9a-f]{16}-(cookie-)?\d+\.tmp")
 _READ = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _ATTEMPTS = 5
 
+CLOCK_TICK = 20_000_000
+"""File times lag behind the clock by less than this."""
 NAMES_KEEP_BIRTH = sys.platform == "win32"
 """NTFS gives a new file the creation time of one that had its name a moment ago."""
 GONE = (FileNotFoundError, NotADirectoryError)
 
 
-class Facts(NamedTuple):
+class Facts(Struct, gc=False):
     """What a stamp holds. A file is taken as unchanged only if all five are equal."""
 
     inode: int
@@ -57,7 +61,11 @@ def stamp_at(path: str, folder: int | None = None) -> bytes:
 
 
 def facts(stamp: bytes) -> Facts:
-    return Facts._make(_STAMP.unpack_from(stamp))
+    return Facts(*_STAMP.unpack_from(stamp))
+
+
+def is_folder(stamp: bytes) -> bool:
+    return stat.S_ISDIR(facts(stamp).mode)
 
 
 def distrusted(stamp: bytes) -> bytes:
@@ -72,8 +80,8 @@ def same_stamp(stored: bytes, fresh: bytes) -> bool:
 
 def is_racy(found: Facts, now: int) -> bool:
     """Whether the file could change again within the clock tick of its last change."""
-    newest = max(found.mtime, found.changed)
-    return newest + max(slack(newest), 20_000_000) >= now
+    newest = found.mtime if found.mtime > found.changed else found.changed
+    return newest + (slack(newest) or CLOCK_TICK) >= now
 
 
 def slack(time: int) -> int:
@@ -119,6 +127,10 @@ def describe(kind: Kind, found: Facts) -> State:
     return State(kind, 0, str(found.inode))
 
 
+def stored(kind: Kind, found: Facts, key: str) -> State:
+    return State(kind, stat.S_IMODE(found.mode) if kind is Kind.FILE else 0, key)
+
+
 def is_same_thing(state: State, stamp: bytes) -> bool:
     """Whether `stamp` belongs to the uncaptured thing that `state` describes."""
     return state.key.partition(":")[0] == str(facts(stamp).inode)
@@ -137,7 +149,7 @@ def read_bytes(path: str, found: Facts) -> bytes:
         os.close(descriptor)
 
 
-def capture(path: str, stamp: bytes, max_size: int, contents: Contents) -> tuple[State, bytes]:
+def capture(path: str, stamp: bytes, max_size: int, contents: Keeps) -> tuple[State, bytes]:
     """Store the file or link that had `stamp`. Returns its state and its stamp by then."""
     for _ in range(_ATTEMPTS):
         found = facts(stamp)
@@ -154,8 +166,7 @@ def capture(path: str, stamp: bytes, max_size: int, contents: Contents) -> tuple
         except OSError:
             return describe(Kind.UNREADABLE, found), distrusted(stamp)
         if stamp == before:
-            mode = stat.S_IMODE(found.mode) if kind is Kind.FILE else 0
-            return State(kind, mode, contents.write(data)), stamp
+            return stored(kind, found, contents.write(data)), stamp
     return describe(Kind.UNSTABLE, facts(stamp)), distrusted(stamp)
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from unturn.history.model import ABSENT, Kind, State, ancestors, child, name, parent
+from unturn.history.model import ABSENT, LEFT_ALONE, Kind, State, ancestors, child, name, parent
+from unturn.worktree.files import is_folder
 from unturn.worktree.markers import is_marker
 
 
@@ -58,6 +59,14 @@ class Manifest:
                 if entry.state.kind is Kind.FOLDER:
                     pending.append(path)
 
+    def folders_left_alone(self) -> list[str]:
+        return [
+            child(folder, entry_name)
+            for folder, entries in self.folders.items()
+            for entry_name, entry in entries.items()
+            if entry.state.kind in LEFT_ALONE and entry.stamp and is_folder(entry.stamp)
+        ]
+
     def update(self, updates: Updates) -> None:
         for path, entry in updates.items():
             self.uncaptured.pop(path, None)
@@ -77,5 +86,5 @@ class Manifest:
             self.markers.add(path)
         if kind is Kind.FOLDER:
             self.folders.setdefault(path, {})
-        elif not entry.state.captured and kind not in (Kind.IGNORED, Kind.EXCLUDED):
+        elif not entry.state.captured and kind not in LEFT_ALONE:
             self.uncaptured[path] = kind

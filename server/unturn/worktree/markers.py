@@ -11,6 +11,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 import psutil
+from msgspec.structs import replace
 
 from unturn.processes import is_running
 from unturn.worktree import files
@@ -42,7 +43,7 @@ def read_marker(place: str, *, beside: bool = True) -> OpenFile | None:
         if _abandoned.get(place) == (stamp := files.stamp_at(place)):
             return None
         found = files.facts(stamp)
-        data = files.read_bytes(place, found._replace(size=min(found.size, _CHANGED + 1)))
+        data = files.read_bytes(place, replace(found, size=min(found.size, _CHANGED + 1)))
     except OSError:
         return None
     if name.startswith(".#") and (lock := _LOCK.fullmatch(data)):

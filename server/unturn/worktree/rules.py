@@ -7,12 +7,13 @@ from typing import NamedTuple
 from unturn.history.model import Kind, ancestors, child, name, parent
 from unturn.worktree import files
 from unturn.worktree.git import Excludes, Repositories, Repository
-from unturn.worktree.patterns import Patterns
+from unturn.worktree.patterns import Patterns, Sieve
 from unturn.worktree.settings import Settings
 
-RULE_NAMES = frozenset({".gitignore", ".git"})
+RULE_NAMES = (".gitignore", ".git")
 """The names whose appearing, changing or going can change a verdict."""
 
+_GIT = Patterns([b".git"])
 _ALWAYS_SKIPPED = Patterns(b".*.sw[a-p] .#* \\#*# .hg/ .svn/ .jj/".split())
 _SKIPPED_WITHOUT_RULES = Patterns(
     b"""node_modules/ bower_components/ .venv/ __pycache__/ .tox/ .nox/ .mypy_cache/
@@ -32,6 +33,8 @@ class _Scope(NamedTuple):
     ignored: bool = False
     """Ignored, but entered for something that it holds."""
     included: bool = False
+    sieve: Sieve | None = None
+    """A file that it lets through is captured."""
 
 
 class Rules:
@@ -55,11 +58,13 @@ class Rules:
 
     def verdict(self, path: str, is_folder: bool) -> Kind | None:
         """Why an entry of a captured folder is not captured, or None if it is."""
+        folder, _, entry_name = path.rpartition("/")
+        scope, entry = self._scopes.get(folder), os.fsencode(entry_name)
+        if scope and scope.sieve and not is_folder and not scope.sieve.holds_back(entry):
+            return None
         if (kind := self.forbids(path, is_folder)) or path in self._pins:
             return kind
-        raw = os.fsencode(path)
-        entry = raw.rpartition(b"/")[2]
-        scope = self._scope(parent(path))
+        raw, scope = os.fsencode(path), self._scope(folder)
         if not self._ignores(scope, raw, entry, is_folder) or self._includes(raw, entry, is_folder):
             return None
         if is_folder and self._leads_to_include.decide(raw, entry, True):
@@ -160,7 +165,14 @@ class Rules:
             ignore_case = bool(scope.repository and self._excludes[scope.repository].ignore_case)
             layers = ((offset, Patterns.parse(text, ignore_case)), *scope.layers)
             scope = scope._replace(layers=layers, has_ignore_file=True)
-        return scope
+        if scope.ignored:
+            return scope._replace(sieve=None)
+        if scope.sieve and text is None:
+            return scope
+        layers_alone = (patterns for _, patterns in scope.layers)
+        return scope._replace(
+            sieve=Sieve(_GIT, self._exclude, _SKIPPED_WITHOUT_RULES, *layers_alone)
+        )
 
     def _read_sources(self, folder: str) -> tuple[bytes | None, Repository | None]:
         text = files.read_if_file(files.place(self._root, child(folder, ".gitignore")))

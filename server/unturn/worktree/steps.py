@@ -4,13 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 
-from unturn.history.model import ABSENT, Kind, State, Step, parent
+from unturn.history.model import ABSENT, LEFT_ALONE, Kind, State, Step, parent
 from unturn.worktree import files
 from unturn.worktree.manifest import Manifest
 from unturn.worktree.rules import Rules
 from unturn.worktree.survey import Finding
-
-LEFT_ALONE = (Kind.IGNORED, Kind.EXCLUDED)
 
 
 def step_of(finding: Finding, since: int | None) -> Step | None:

@@ -1,13 +1,12 @@
 """Compare the disk with the manifest by stat alone. No content is read here."""
 
 import os
-import stat
 import sys
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from unturn.history.model import ABSENT, Kind, State, ancestors, child, name
+from unturn.history.model import ABSENT, WITH_CONTENT, Kind, State, ancestors, child, name
 from unturn.worktree import files, limits
 from unturn.worktree.manifest import Entry, Manifest
 from unturn.worktree.rules import Rules
@@ -35,7 +34,9 @@ class Survey:
         private: str | None,
         *,
         hold: bool,
-        on_folder: Callable[[int], None],
+        before_listing: Callable[[str], None],
+        progress: Callable[[int], None],
+        on_new_file: Callable[[Finding], None],
     ) -> None:
         """With `hold`, what was captured stays so even if it is ignored now."""
         self.findings: dict[str, Finding] = {}
@@ -45,9 +46,11 @@ class Survey:
         self._rules = rules
         self._private = private
         self._hold = hold
-        self._on_folder = on_folder
+        self._before_listing = before_listing
+        self._progress = progress
+        self._on_new_file = on_new_file
         self._pending: list[Finding] = []
-        self._known = self._growth = 0
+        self._seen = self._known = self._growth = 0
         self._counted = False
 
     def everything(self, *, doubt_verdicts: bool, first: bool) -> None:
@@ -99,6 +102,7 @@ class Survey:
 
     def _stamps(self, folder: str) -> dict[str, bytes]:
         """The entries of a folder. This loop is most of the time that a scan takes."""
+        self._before_listing(folder)
         place, descriptor, prefix = files.place(self._root, folder), None, ""
         if sys.platform == "win32":
             prefix = os.path.join(place, "")
@@ -140,7 +144,8 @@ class Survey:
                 self._pending.append(Finding(child(folder, entry), old, Kind.FOLDER, stamp))
         for entry in known.keys() - stamps.keys():
             self._note(Finding(child(folder, entry), known[entry], Kind.ABSENT, b""))
-        self._on_folder(len(stamps))
+        self._seen += len(stamps)
+        self._progress(self._seen)
 
     def _examine(
         self, path: str, stamp: bytes, old: Entry | None, hidden_by: Kind | None, reread: bool
@@ -154,14 +159,17 @@ class Survey:
         elif verdict:
             kind = verdict
         finding = Finding(path, old, kind, stamp, hidden_by)
-        if kind is Kind.FOLDER:
+        if not old and kind in WITH_CONTENT:
+            self.findings[path] = finding
+            self._on_new_file(finding)
+        elif kind is Kind.FOLDER:
             self._pending.append(finding)
         elif kind is Kind.GIT and old and old.state.kind is kind:
             if not files.is_same_thing(old.state, stamp):
                 self._note(finding)
         else:
             same = old and old.stamp == stamp and old.state.kind is kind
-            if not same or (reread and kind in (Kind.FILE, Kind.LINK)):
+            if not same or (reread and kind in WITH_CONTENT):
                 self._note(finding)
 
     def _note(self, finding: Finding) -> None:
@@ -169,18 +177,14 @@ class Survey:
             finding.state = files.describe(finding.kind, files.facts(finding.stamp))
         self.findings[finding.path] = finding
         if finding.old and finding.old.state.kind is Kind.FOLDER != finding.kind:
-            still_there = finding.kind is not Kind.ABSENT and _is_folder(finding.stamp)
+            still_there = finding.kind is not Kind.ABSENT and files.is_folder(finding.stamp)
             hidden_by = finding.kind if still_there else None
             for path, old in self._manifest.below(finding.path):
                 self.findings[path] = Finding(path, old, Kind.ABSENT, b"", hidden_by)
 
 
-def _is_folder(stamp: bytes) -> bool:
-    return stat.S_ISDIR(files.facts(stamp).mode)
-
-
 def _was_folder(old: Entry) -> bool:
-    return not old.stamp or _is_folder(old.stamp)
+    return not old.stamp or files.is_folder(old.stamp)
 
 
 def _same_folder(old: Entry, stamp: bytes) -> bool:

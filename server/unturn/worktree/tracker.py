@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from unturn.history.model import (
     ABSENT,
+    LEFT_ALONE,
     Heads,
     Kind,
     Step,
@@ -24,15 +25,15 @@ from unturn.worktree.dating import Dating
 from unturn.worktree.git import Repositories
 from unturn.worktree.manifest import Entry, Manifest, Updates
 from unturn.worktree.markers import Typing, is_marker
-from unturn.worktree.reading import Progress, Store, read_findings
+from unturn.worktree.reading import Progress, Reader, Store
 from unturn.worktree.rules import RULE_NAMES, Rules
 from unturn.worktree.settings import Settings
-from unturn.worktree.steps import LEFT_ALONE, Arrivals, release_of, step_of
+from unturn.worktree.steps import Arrivals, release_of, step_of
 from unturn.worktree.survey import Finding, Survey
 from unturn.worktree.watcher import Report, Watcher
 
 _PATIENCE = 0.25
-"""Seconds to wait for the cookie, before scanning instead."""
+"""Seconds to wait for the watcher, before scanning instead."""
 
 
 class Depth(Enum):
@@ -93,7 +94,7 @@ class Tracker:
     def stop_watching(self) -> None:
         """The next capture starts again, with a scan."""
         if self._watcher:
-            self._watcher.stop()
+            self._watcher.source.stop()
             self._watcher = None
 
     def still(self) -> bool:
@@ -129,7 +130,7 @@ class Tracker:
         try:
             started, listening = time.time_ns(), bool(self._watcher)
             if isinstance(what, Depth):
-                report, watched = self._drain(cookie=what is not Depth.AUDIT)
+                report, watched = self._drain(wait=what is not Depth.AUDIT)
                 scan = what is not Depth.WATCHED or not watched
             else:
                 report, watched, scan = Report(set(what)), False, False
@@ -137,11 +138,12 @@ class Tracker:
                     self._watcher.forget_times(what)
             paths = report.paths.union(also)
             while True:
-                survey, scan = self._survey(paths, scan, since is not None, progress, first)
-                findings, limit = survey.findings.values(), self.rules.settings.max_file_size
-                read_findings(
-                    self._root, findings, limit, self._repositories, self._store, progress
-                )
+                limit = self.rules.settings.max_file_size
+                reader = Reader(self._root, limit, self._repositories, self._store)
+                with contextlib.closing(reader):
+                    hold = since is not None
+                    survey, scan = self._survey(paths, scan, hold, progress, first, reader)
+                    reader.read(findings := survey.findings.values(), progress)
                 steps = self._steps(survey.findings, report, since)
                 # What seems to come from nowhere may have left a place whose event was dropped.
                 strange = any(step.before.kind is Kind.MOVED_IN for step in steps.values())
@@ -178,7 +180,13 @@ class Tracker:
             if scan:
                 self.last_scan = started
                 self._verdicts_doubted = False
+                if self._watcher and self._scan_owed:
+                    for folder in self.manifest.folders_left_alone():
+                        self._watcher.source.watch(folder, captured=False)
                 self._scan_owed = self._watcher is None
+            if self._watcher and (refusal := self._watcher.source.refusal):
+                self.scan_reason = self._unwatchable = f"cannot watch: {refusal}"
+                self.stop_watching()
         except BaseException:
             self._scan_owed = self._verdicts_doubted = True
             raise
@@ -202,14 +210,16 @@ class Tracker:
                 emptied.update(below)
         return updates
 
-    def _drain(self, *, cookie: bool) -> tuple[Report, bool]:
+    def _drain(self, *, wait: bool) -> tuple[Report, bool]:
         """The watcher's report, and whether it can be relied on. Restarts it if need be."""
         report, reason = Report(), self._unwatchable
         if self._watcher and self._watcher.healthy():
-            report = self._watcher.drain(_PATIENCE if cookie else None)
+            report = self._watcher.drain(_PATIENCE if wait else None)
             if report.lost:
                 reason = "the watcher lost events"
-            elif any(map(self._is_in_captured_folder, report.moved_folders)):
+            elif not self._watcher.source.follows_folders and any(
+                map(self._is_in_captured_folder, report.moved_folders)
+            ):
                 reason = "a folder was moved"
         elif self._watcher:
             reason = "the watcher stopped"
@@ -232,17 +242,28 @@ class Tracker:
         return self.manifest.state(self.manifest.nearest(path)).kind not in LEFT_ALONE
 
     def _survey(
-        self, paths: set[str], scan: bool, hold: bool, progress: Progress, first: bool
+        self,
+        paths: set[str],
+        scan: bool,
+        hold: bool,
+        progress: Progress,
+        first: bool,
+        reader: Reader,
     ) -> tuple[Survey, bool]:
-        seen = 0
-
-        def on_folder(entries: int) -> None:
-            nonlocal seen
-            progress("Scanning", seen := seen + entries, None)
+        def watch(folder: str) -> None:
+            if self._watcher:
+                self._watcher.source.watch(folder, captured=True)
 
         def attempt() -> Survey:
             survey = Survey(
-                self._root, self.manifest, self.rules, self._private, hold=hold, on_folder=on_folder
+                self._root,
+                self.manifest,
+                self.rules,
+                self._private,
+                hold=hold,
+                before_listing=watch,
+                progress=lambda seen: progress("Scanning", seen, None),
+                on_new_file=reader.expect,
             )
             if not scan:
                 survey.only(paths, reread=True)
@@ -318,7 +339,8 @@ def _entry(finding: Finding, started: int) -> Entry | None:
 
 
 def _with_rules(paths: Iterable[str]) -> set[str]:
-    return {parent(path) for path in paths if name(path) in RULE_NAMES}
+    likely = (path for path in paths if path.endswith(RULE_NAMES))
+    return {parent(path) for path in likely if name(path) in RULE_NAMES}
 
 
 def _relative(path: str, root: str) -> str | None:

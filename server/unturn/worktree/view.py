@@ -5,7 +5,8 @@ import stat
 import time
 from collections.abc import Callable
 
-from unturn.history.model import Contents, Heads, Kind, State, ancestors, child, parent
+from unturn.history.contents import Contents
+from unturn.history.model import Heads, Kind, State, ancestors, child, parent
 from unturn.worktree import files
 from unturn.worktree.tracker import Tracker
 
