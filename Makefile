@@ -4,6 +4,7 @@ READY := .venv/ready
 NPM_PARTS := clients/opencode vscode-extension
 NPM_READY := $(NPM_PARTS:%=%/node_modules/ready)
 EDITORS := .editors-under-test
+PEERS := .peers-under-test
 WINE_TESTS ?= $(addprefix tests/,windows workspace worktree daemon exchange lsp editors)
 
 .PHONY: demo test faults wine endurance e2e lint lint-clients format vsix soak bench
@@ -49,8 +50,8 @@ soak: $(READY)
 endurance: $(READY)
 	HYPOTHESIS_PROFILE=soak $(BIN)/pytest -n auto -m "faults or endurance"
 
-bench: $(READY)
-	$(BIN)/python -m tests.benchmarks $(BENCH)
+bench: $(READY) $(PEERS)/ready
+	PATH="$(CURDIR)/$(PEERS)/bin:$$PATH" $(BIN)/python -m tests.benchmarks $(BENCH)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -65,4 +66,9 @@ $(READY): pyproject.toml
 $(EDITORS)/ready:
 	micromamba create -q -y -c conda-forge -p $(CURDIR)/$(EDITORS)/oldest nvim=0.10.4
 	micromamba create -q -y -c conda-forge -p $(CURDIR)/$(EDITORS)/newest nvim=0.12 code-server=4.114 stylua=2
+	touch $@
+
+$(PEERS)/ready: | $(READY)
+	micromamba create -q -y -c conda-forge -p $(CURDIR)/$(PEERS) git=2.56 jujutsu=0.40
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	touch $@

@@ -4,14 +4,13 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import threading
 
 import pytest
 
 from tests.support.agent import Agent
 from tests.support.project import reasons
-from tests.support.sandbox import UNTURN, start_daemon, wait_until
+from tests.support.sandbox import UNTURN, imported_by, start_daemon, wait_until
 from unturn.cli import hook
 from unturn.protocol import client
 
@@ -205,18 +204,5 @@ def test_a_first_capture_that_takes_too_long(lone_project, slow_capture, monkeyp
 
 
 def test_the_hook_imports_nothing_slow(project):
-    command = [sys.executable, "-X", "importtime", "-c"]
-
-    def imported(code):
-        done = subprocess.run(
-            [*command, code, "hook", "claude"],
-            input=prompt_in(project.root),
-            capture_output=True,
-            text=True,
-            check=True,
-        )
-        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-
-    extra = imported("from unturn.__main__ import main; main()") - imported("pass")
-    assert {name for name in extra if not name.startswith("unturn")} == {"_socket"}
+    assert imported_by("hook", "claude", input=prompt_in(project.root)) == {"_socket"}
     assert project.states() == {1: "open"}

@@ -4,36 +4,38 @@ import argparse
 import compileall
 import os
 import platform
+import subprocess
 import tempfile
 from pathlib import Path
 
 import unturn
-from tests.benchmarks import agents, editors, store, suites, trees
+from tests.benchmarks import agents, capture, chart, commands, editors, store, trees, turns
 from tests.support import sandbox
 from unturn.protocol import client
 
-EVERY_SIZE = [*trees.PARTS]
 SUITES = {
-    "turns": (suites.turns, EVERY_SIZE),
-    "merge": (suites.merged_undo, ["small", "large"]),
-    "blame": (suites.blame, ["small"]),
-    "commands": (suites.commands, ["small", "large"]),
-    "hooks": (agents.hooks, EVERY_SIZE),
-    "opencode": (agents.opencode, ["medium"]),
-    "editor": (editors.hover, ["small", "large"]),
-    "size": (store.size, ["small"]),
-    "long": (store.long_history, ["small"]),
-    "exchange": (store.exchange, ["small"]),
-    "first": (suites.first_capture, ["large"]),
-    "big": (suites.big_turn, ["large"]),
+    "turns": turns.turns,
+    "rewind": agents.rewind,
+    "hooks": agents.hooks,
+    "opencode": agents.opencode,
+    "first": capture.first,
+    "big": turns.big_turn,
+    "commands": commands.everywhere,
+    "merge": turns.merged_undo,
+    "blame": turns.blame,
+    "editor": editors.hover,
+    "size": store.size,
+    "long": store.long_history,
+    "exchange": store.exchange,
+    "scale": capture.scale,
 }
-PAUSES = {"small": 0.2, "medium": 0.3, "large": 1.0}
 
 parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
-parser.add_argument("--suites", nargs="+", choices=SUITES, default=[*SUITES])
-parser.add_argument("--sizes", nargs="+", choices=EVERY_SIZE, help="default: each suite's own")
-parser.add_argument("--rounds", type=int, default=11)
-parser.add_argument("--archive", type=Path, default=trees.ARCHIVE)
+parser.add_argument("--suites", nargs="+", choices=SUITES, default=[*SUITES][:-1])
+parser.add_argument("--huge", action="store_true", help="add the suite `scale`: 780,000 files")
+parser.add_argument("--trees", nargs="+", choices=trees.RECIPES, help="leave out the other trees")
+parser.add_argument("--chart", type=Path, help="draw the suite `turns` into this SVG file")
+parser.add_argument("--archive", type=Path, default=trees.ARCHIVE, help="of the Linux source")
 parser.add_argument("--cache", type=Path, default=Path(".bench"), help="where the trees are kept")
 options = parser.parse_args()
 cache = options.cache.resolve()
@@ -43,14 +45,14 @@ compileall.compile_dir(Path(unturn.__file__).parent, quiet=1)  # as installing i
 
 with tempfile.TemporaryDirectory(dir=cache) as scratch:
     os.environ.update(sandbox.environment(Path(scratch, "home")))
-    version = sandbox.git(cache, "--version").decode().strip()
-    print(__doc__, f"{os.cpu_count()} cores, Python {platform.python_version()}, {version}.")
+    bench = trees.Bench(options.archive, cache, Path(scratch), options.trees or [*trees.RECIPES])
+    print(__doc__, f"{os.cpu_count()} cores, Python {platform.python_version()}.")
+    for program in ("git", "jj"):
+        subprocess.run([program, "--version"], check=True)
     try:
-        for name in options.suites:
-            suite, sizes = SUITES[name]
-            for size in options.sizes or sizes:
-                root = trees.checkout(options.archive, cache, size)
-                suite(root, Path(scratch), size, options.rounds, PAUSES[size])
-                client.stop_daemon()
+        for name in dict.fromkeys(options.suites + ["scale"] * options.huge):
+            SUITES[name](bench)
     finally:
         client.stop_daemon()
+    if options.chart:
+        chart.draw(bench.paused, options.chart)

@@ -3,15 +3,16 @@
 import contextlib
 import itertools
 import json
+import shlex
 import shutil
 import subprocess
 import sys
 import time
 import uuid
 
-from tests.benchmarks.clients import CommandLine, ShadowGit
-from tests.benchmarks.measure import Timings, table
-from tests.benchmarks.trees import Editor
+from tests.benchmarks.clients import CommandLine
+from tests.benchmarks.measure import Timings, table, times
+from tests.benchmarks.turns import BOTH
 from tests.real_agents.model import Model
 from tests.real_agents.opencode import OpenCode1, OpenCode2
 from tests.support.isolation import confined, loopback_only
@@ -23,9 +24,16 @@ sys.argv[0] = re.sub(r"(-script[.]pyw|[.]exe)?$", "", sys.argv[0])
 main()"""
 
 
-def hooks(root, scratch, size, rounds, pause):
-    editor, shadow = Editor(root), ShadowGit(root, scratch / f"hooks-{size}")
-    timings, session = Timings(pause / 4), str(uuid.uuid4())
+def hooks(bench):
+    columns = {tree.label: _hooks(tree) for tree in bench.trees("small", "large")}
+    rows = [
+        [row, *(cells[row] for cells in columns.values())] for row in next(iter(columns.values()))
+    ]
+    table("`unturn hook` as a whole process, and against `python -c pass`", ["", *columns], rows)
+
+
+def _hooks(tree):
+    root, timings, session = tree.root, Timings(0.05), str(uuid.uuid4())
 
     def send(row, event, program=(UNTURN,), **fields):
         payload = {"session_id": session, "cwd": str(root), "hook_event_name": event} | fields
@@ -39,36 +47,63 @@ def hooks(root, scratch, size, rounds, pause):
 
     CommandLine(root)("begin")
     CommandLine(root)("end")
-    for _ in range(rounds):
+    for _ in range(tree.rounds):
         CommandLine(root)("status")  # a person's pause
         send("Prompt", "UserPromptSubmit", prompt="go", prompt_id=str(uuid.uuid4()))
         CommandLine(root)("status")
-        time.sleep(pause)  # and the model's
+        time.sleep(tree.pause)  # and the model's
         send("A tool that reads", "PreToolUse", **call("Read", file_path="README"))
         send("The turn's first command", "PreToolUse", **(shell := call("Bash", command="true")))
         send("After a command, no change", "PostToolUse", **shell)
         send("Before a command, no change", "PreToolUse", **(shell := call("Bash", command="x")))
-        editor.edit(paths := editor.pick(10))
+        tree.edit(paths := tree.pick(10))
         send("After a command, ten files changed", "PostToolUse", **shell)
         send("Before an edit", "PreToolUse", **(edit := call("Edit", file_path=paths[0])))
-        editor.edit(paths[:1])
+        tree.edit(paths[:1])
         send("After an edit", "PostToolUse", **edit)
         old, row = (sys.executable, "-c", OLD_LAUNCHER), "No change, launcher of pip before 25.2"
         send(row, "PreToolUse", old, **(shell := call("Bash", command="y")))
         send(row, "PostToolUse", old, **shell)
         send("Stop", "Stop")
-        CommandLine(root)("status")  # so that neither contender works beside the other
-        timings.time("shadow ten", shadow.snapshot)
-        timings.time("shadow none", shadow.snapshot)
     names = [row for row in timings.samples if (row, "python") in timings.samples]
-    rows = [[row, timings.cell(row), timings.ratio(row, (row, "python"))] for row in names]
-    for name, key in (("no change", "shadow none"), ("ten files changed", "shadow ten")):
-        rows.append([f"Shadow git, {name}", timings.cell(key), ""])
-    header = ["Event", "Whole process", "Against `python -c pass`"]
-    table(f"`unturn hook`, {editor.files:,} files", header, rows)
+    return {row: f"{timings.cell(row)}, {timings.ratio(row, (row, 'python'))}" for row in names}
 
 
-def opencode(root, scratch, size, rounds, pause):
+def rewind(bench):
+    """OpenCode's own undo and redo of a command that edits ten files."""
+    rows = []
+    for tree in bench.trees("small", "medium", "large"):
+        for kind, version in ((OpenCode1, "1.x"), (OpenCode2, "2.x")):
+            kind.program()
+            timings = Timings(0.2)
+            with loopback_only(), Model() as model:
+                with contextlib.closing(kind(model, bench.folder() / "home", tree.root)) as agent:
+                    for _ in range(1 if tree.root.name == "large" else 3):
+                        _rewind(tree, agent, timings)
+                model.shutdown()
+            timings.add_up(BOTH, "undo", "redo")
+            ours = bench.paused.get(tree.label)
+            ratio = times(timings.median(BOTH) / ours.median(("LSP", BOTH))) if ours else ""
+            rows.append([tree.label, version, timings.cell("undo"), timings.cell("redo"), ratio])
+    table("OpenCode's own undo", ["", "", "Undo", "Redo", "LSP is faster at both by"], rows)
+
+
+def _rewind(tree, agent, timings):
+    before = tree.read(paths := tree.pick(10))
+    agent.prompt("go", agent.shell(f"echo edit | tee -a {shlex.join(paths)}"), "Done.")
+    after = tree.read(paths)
+    timings.time("undo", agent.rewind, agent.prompts[-1])
+    assert tree.read(paths) == before != after
+    timings.time("redo", agent.rewind, None)
+    assert tree.read(paths) == after
+
+
+def opencode(bench):
+    for tree in bench.trees("medium"):
+        _ten_tools(tree.root, bench.scratch, 10, tree.pause)
+
+
+def _ten_tools(root, scratch, rounds, pause):
     """A turn of five edits and five commands, with a model that answers at once."""
     rows = []
     for kind, version in ((OpenCode1, "1.x"), (OpenCode2, "2.x")):

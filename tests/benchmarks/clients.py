@@ -1,10 +1,14 @@
-"""The things that are timed: unturn's two interfaces, and shadow git."""
+"""unturn's two interfaces."""
 
+import contextlib
 import json
-import shutil
 import subprocess
+from pathlib import Path
+
+import psutil
 
 from tests.support.sandbox import UNTURN
+from unturn.protocol import client
 from unturn.protocol.requests import COMMANDS, wire_name
 
 
@@ -53,58 +57,35 @@ class CommandLine:
 
     def __call__(self, command, **options):
         arguments = [UNTURN, command]
-        for field, (_, spec) in COMMANDS[command].fields.items():
+        for field, (_, spec) in COMMANDS[command].fields.items() if options else ():
             value = options.get(wire_name(field))
             for each in value if isinstance(value, list) else [value] if value else []:
                 arguments += [*spec.flags[:1], *([] if each is True else [str(each)])]
-        subprocess.run(arguments, cwd=self._root, stdout=subprocess.PIPE, check=True)
+        subprocess.run(arguments, cwd=self._root, capture_output=True, check=True)
 
     def close(self):
         pass
 
 
-class ShadowGit:
-    """OpenCode 2's commands: a private git folder that borrows the project's objects and index."""
+FACES = ("LSP", "CLI")
 
-    def __init__(self, root, folder):
-        self._root = root
-        self._git = ["git", "--git-dir", folder, "--work-tree", root, "--literal-pathspecs"]
-        subprocess.run(["git", "init", "--quiet", "--bare", folder], check=True)
-        (folder / "objects/info/alternates").write_text(f"{root}/.git/objects\n")
-        shutil.copy2(root / ".git/index", folder / "index")
-        self._tree = self._run("write-tree").decode().strip()
 
-    def snapshot(self):
-        listings = [
-            subprocess.Popen([*self._git, *command], cwd=self._root, stdout=subprocess.PIPE)
-            for command in (
-                ["diff-files", "--name-only", "-z"],
-                ["ls-files", "--others", "--exclude-standard", "-z"],
-            )
-        ]
-        if paths := b"".join(listing.communicate()[0] for listing in listings):
-            check_ignore = [*self._git[:-1], "check-ignore", "--no-index", "--stdin", "-z"]
-            subprocess.run(
-                check_ignore, cwd=self._root, input=paths, stdout=subprocess.PIPE, check=False
-            )
-            self._run(
-                "update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=paths
-            )
-            self._tree = self._run("write-tree").decode().strip()
-        return self._tree
+@contextlib.contextmanager
+def faces(root):
+    both = [LanguageServer(root), CommandLine(root)]
+    both[0]("begin")
+    both[0]("end")
+    yield both
+    for face in both:
+        face.close()
 
-    def undo(self, tree, paths):
-        self.snapshot()
-        self.redo(tree, paths)
 
-    def redo(self, tree, paths):
-        self._run("ls-tree", tree, "--", *paths)
-        self._run(
-            "checkout", "--quiet", tree, "--pathspec-from-file=-", input="\n".join(paths).encode()
-        )
+def daemon_memory(figure="VmRSS"):
+    """Megabytes."""
+    status = Path(f"/proc/{client.daemon_status()['pid']}/status").read_text()
+    return int(status.partition(f"{figure}:")[2].split()[0]) * 1024 / 10**6
 
-    def _run(self, *arguments, **options):
-        command = [*self._git, *arguments]
-        return subprocess.run(
-            command, cwd=self._root, stdout=subprocess.PIPE, check=True, **options
-        ).stdout
+
+def daemon_time():
+    """Milliseconds on a processor."""
+    return sum(psutil.Process(client.daemon_status()["pid"]).cpu_times()[:2]) * 1000

@@ -2,27 +2,30 @@
 
 import itertools
 import random
-import shutil
 import time
 
-import psutil
-
-from tests.benchmarks.clients import LanguageServer
+from tests.benchmarks.clients import LanguageServer, daemon_time
 from tests.benchmarks.measure import Timings, table
-from tests.benchmarks.trees import Editor
-from unturn.protocol import client
-from unturn.workspace.locate import store_of
 
 LINES, KEYSTROKES = 5000, 1000
 
 
-def hover(root, scratch, size, rounds, pause):
+def hover(bench):
+    columns = {}
+    for tree in bench.trees("small", "large"):
+        turns = 1000 if tree.root.name == "small" else 30  # each takes two scans of the tree
+        columns[f"{tree.label}, {turns:,} turns"] = _hover(tree, turns)
+    rows = [
+        [row, *(cells[row] for cells in columns.values())] for row in next(iter(columns.values()))
+    ]
+    table(f"In a file of {LINES:,} lines", ["", *columns], rows)
+
+
+def _hover(tree, turns):
     """One file of real source lines, of which each turn changes three."""
-    turns = 1000 if size == "small" else 60  # each takes two scans of the tree
-    editor, chance, timings = Editor(root), random.Random(0), Timings(pause / 10)
-    sources = ((root / path).read_text(errors="replace").splitlines() for path in editor.pick(100))
+    root, chance, timings = tree.root, random.Random(0), Timings(tree.pause / 10)
+    sources = ((root / path).read_text(errors="replace").splitlines() for path in tree.pick(100))
     lines = [*itertools.islice(itertools.chain.from_iterable(sources), LINES)]
-    shutil.rmtree(store_of(str(root)), ignore_errors=True)
     server, path = LanguageServer(root), root / "long.c"
     document = {"uri": path.as_uri(), "version": 1}
 
@@ -52,7 +55,7 @@ def hover(root, scratch, size, rounds, pause):
         turn()
     opened = document | {"languageId": "c", "text": path.read_text()}
     server.notify("textDocument/didOpen", {"textDocument": opened})
-    for _ in range(rounds):
+    for _ in range(tree.rounds):
         line = turn()
         change(path.read_text())
         time.sleep(0.05)
@@ -65,19 +68,17 @@ def hover(root, scratch, size, rounds, pause):
         ask("Hover, with unsaved edits", "hover", line + 1, answered=True)
         change(path.read_text())
 
-    daemon, text = psutil.Process(client.daemon_status()["pid"]), path.read_text()
+    text = path.read_text()
     time.sleep(1)
-    before = sum(daemon.cpu_times()[:2])
+    before = daemon_time()
     for count in range(KEYSTROKES):
         change(text + "x" * count)
     server.request(
         "textDocument/hover",
         {"textDocument": {"uri": "untitled:1"}, "position": {"line": 0, "character": 0}},
     )
-    used = (sum(daemon.cpu_times()[:2]) - before) * 1000
+    used = daemon_time() - before
     server.close()
     path.unlink()
-    rows = [[row, timings.cell(row)] for row in timings.samples]
-    rows.append([f"The daemon's processor time over {KEYSTROKES:,} keystrokes", f"{used:.0f}"])
-    title = f"A file of {LINES:,} lines and {turns:,} turns, among {editor.files:,} files"
-    table(title, ["", "LSP"], rows)
+    cells = {row: timings.cell(row) for row in timings.samples}
+    return cells | {f"The daemon's processor time over {KEYSTROKES:,} keystrokes": f"{used:.0f}"}

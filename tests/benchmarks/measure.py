@@ -1,5 +1,6 @@
 """Timings, and the table that shows them as ratios."""
 
+import contextlib
 import math
 import statistics
 import time
@@ -13,6 +14,12 @@ class Timings:
 
     def rest(self):
         time.sleep(self.pause)
+
+    @contextlib.contextmanager
+    def pausing(self, seconds):
+        usual, self.pause = self.pause, seconds
+        yield
+        self.pause = usual
 
     def time(self, key, action, *arguments, rested=False, **options):
         if not rested:
@@ -31,10 +38,18 @@ class Timings:
     def cell(self, key):
         ordered = sorted(self.samples[key])
         p95 = ordered[math.ceil(len(ordered) * 0.95) - 1]
-        return f"{self.median(key):,.1f} ({p95:,.1f})" if len(ordered) > 1 else f"{p95:,.0f}"
+        return f"{figure(self.median(key))} ({figure(p95)})" if ordered[1:] else figure(p95)
 
     def ratio(self, numerator, denominator):
-        return f"{self.median(numerator) / self.median(denominator):.2f}x"
+        return times(self.median(numerator) / self.median(denominator))
+
+
+def figure(number):
+    return f"{number:,.{1 if number < 100 else 0}f}"
+
+
+def times(ratio):
+    return f"{ratio:.{2 if ratio < 10 else 0}f}x"
 
 
 def table(title, header, rows):

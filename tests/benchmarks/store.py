@@ -3,11 +3,11 @@
 import random
 import shutil
 import sys
-from pathlib import Path
 
-from tests.benchmarks.clients import CommandLine, LanguageServer
+from tests.benchmarks import commands
+from tests.benchmarks.clients import CommandLine, LanguageServer, daemon_memory
 from tests.benchmarks.measure import Timings, table
-from tests.benchmarks.trees import Editor
+from tests.benchmarks.trees import Tree
 from tests.support.sandbox import git
 from unturn.protocol import client
 from unturn.workspace.locate import store_of
@@ -19,7 +19,7 @@ class Author:
     def __init__(self, source, root, most_files=sys.maxsize):
         shutil.copytree(source, root, symlinks=True)
         self.root, self._random = root, random.Random(0)
-        self._paths = Editor(root).pick(most_files)
+        self._paths = Tree(root).pick(most_files)
 
     def turns(self, count, *, commit=False):
         for _ in range(count):
@@ -41,14 +41,19 @@ class Author:
         assert client.call(command, options, str(self.root))["ok"]
 
 
+def _on_copies(suite):
+    return lambda bench: [suite(bench, tree.root) for tree in bench.trees("small")]
+
+
 def _bytes(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def size(source, scratch, size, rounds, pause):
+@_on_copies
+def size(bench, source):
     rows = []
     for label, most_files in (("All source files", sys.maxsize), ("The same five files", 5)):
-        author = Author(source, root := scratch / f"size-{size}-{most_files}", most_files)
+        author = Author(source, root := bench.folder(), most_files)
         author.turns(1000, commit=True)
         git(root, "gc", "--quiet")
         packed, timings = _bytes(root / ".git/objects"), Timings()
@@ -66,17 +71,18 @@ def size(source, scratch, size, rounds, pause):
         "Of git (target: at most 2x)",
         "`gc`, ms",
     ]
-    table(f"Kilobytes after 1,000 turns among {Editor(source).files:,} files", header, rows)
+    table(f"Kilobytes after 1,000 turns among {Tree(source).label}", header, rows)
 
 
-def long_history(source, scratch, size, rounds, pause):
-    faces, timings = {}, Timings(pause / 4)
+@_on_copies
+def long_history(bench, source):
+    faces, timings = {}, Timings(0.05)
     for count in (10, 10_000):
-        Author(source, root := scratch / f"long-{size}-{count}").turns(count)
+        Author(source, root := bench.folder()).turns(count)
         faces |= {(face.name, count): face(root) for face in (LanguageServer, CommandLine)}
     asked = {"`log -n 10`": ("log", {"limit": 10}), "`log`": ("log", {})}
     asked |= {f"`{name}`": (name, {}) for name in ("status", "undo", "redo")}
-    for number in range(rounds * 3 + 1):
+    for number in range(21):
         if number == 1:
             timings.samples.clear()  # the first round started the language servers
         for key, face in faces.items():
@@ -97,29 +103,32 @@ def long_history(source, scratch, size, rounds, pause):
     ]
     header = ["", "", "After 10 turns", "After 10,000", "Costs (target: at most 1.5x)"]
     table("Commands in a long history, with no `gc`", header, rows)
+    every = commands.every_command(bench, tree := Tree(root), tree.pick(10), 1)
+    commands.show("Every command: LSP / CLI", {"After 10,000 turns": every})
 
 
-def exchange(source, scratch, size, rounds, pause):
-    author, counts, cells = Author(source, scratch / f"exchange-{size}"), (250, 500, 1000), {}
-    file = scratch / "session.json"
+@_on_copies
+def exchange(bench, source):
+    author, counts, cells = Author(source, bench.folder()), (250, 500, 1000), {}
+    file = bench.scratch / "session.json"
     for before, count in zip((0, *counts), counts, strict=False):
         author.turns(count - before)
         for _ in range(3):
-            shutil.rmtree(copy := scratch / f"copy-{size}", ignore_errors=True)
+            shutil.rmtree(copy := bench.scratch / "copy", ignore_errors=True)
             shutil.rmtree(store_of(str(copy)), ignore_errors=True)
             shutil.copytree(source, copy, symlinks=True)
             for label, root, command, options in [
-                ("`export` as Markdown", author.root, "export", {"output": scratch / "s.md"}),
-                ("`share`", author.root, "share", {"output": scratch / "s.html"}),
+                ("`export` as Markdown", author.root, "export", {"output": bench.scratch / "s.md"}),
+                ("`share`", author.root, "share", {"output": bench.scratch / "s.html"}),
                 ("`export` as JSON", author.root, "export", {"output": file}),
                 ("`import`", copy, "import", {"file": file}),
             ]:
                 timings = cells.setdefault(label, Timings())
                 client.stop_daemon()
                 CommandLine(root)("status")
-                idle = _peak_memory()
+                idle = daemon_memory("VmHWM")
                 timings.time(count, CommandLine(root), command, **options)
-                timings.samples["memory", count].append(_peak_memory() - idle)
+                timings.samples["memory", count].append(daemon_memory("VmHWM") - idle)
     rows = [
         [label, *(f"{each.median(n):,.0f} ms, {each.median(('memory', n)):.0f} MB" for n in counts)]
         + [each.ratio(counts[-1], counts[0])]
@@ -127,8 +136,3 @@ def exchange(source, scratch, size, rounds, pause):
     ]
     header = ["", *(f"{count:,} turns" for count in counts), "Time grows by (linear: 4x)"]
     table("Exports and import: time, and what the daemon's memory grows by", header, rows)
-
-
-def _peak_memory():
-    status = Path(f"/proc/{client.daemon_status()['pid']}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1000

@@ -4,14 +4,15 @@ import json
 import os
 import re
 import subprocess
-import sys
 
 import pytest
 
 from tests.support import sandbox
 from tests.support.project import numbered
+from tests.support.sandbox import UNTURN, imported_by
 from tests.support.terminal import Terminal
 from unturn.protocol.requests import COMMANDS
+from unturn.protocol.wire import RELAYED
 
 
 def test_undo_and_redo_say_what_happened_and_what_to_do(project):
@@ -180,6 +181,7 @@ def test_long_work_shows_a_progress_bar_on_a_terminal(lone_project, monkeypatch)
     monkeypatch.setenv("TERM", "xterm")
     sandbox.start_daemon(code="import unturn.daemon.progress as p; p._SILENT_SECONDS = 0")
     lone_project.agent_writes({"a": "1"})
+    lone_project.call("status")  # or else the turn's audit may be what is shown
     with lone_project.touching_only("a"):
         assert re.search("Checking.*━.*0/1.*Undid", Terminal(lone_project, "undo").finish(), re.S)
     with lone_project.touching_only("a"):
@@ -192,7 +194,52 @@ def test_help(project, command):
     assert project.cli(command, "--help").stdout.startswith(f"usage: unturn {command}")
 
 
-def test_the_command_line_imports_nothing_heavy():
-    code = "import sys, unturn.cli.main; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pygls", "pygit2", "rich", "msgspec", "dataclasses", "socket"} & {*loaded}
+def test_with_a_running_daemon_the_command_line_imports_nothing_slow(project):
+    project.agent_writes({"a": "1"})
+    assert imported_by("-C", project.root, "log", "-n", 1) == {"_socket"}
+
+
+def test_otherwise_it_imports_nothing_heavy(project):
+    heavy = {"pygls", "pygit2", "rich", "msgspec", "dataclasses", "socket"}
+    assert not heavy & imported_by("daemon", "status")
+
+
+def test_every_command_that_names_no_file_of_the_clients_is_relayed():
+    own_files = {"export", "share", "import"}
+    assert {*RELAYED} == COMMANDS.keys() - own_files
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "log",
+        "log --json",
+        "diff",
+        "diff --stat",
+        "diff 2",
+        "undo --dry-run",
+        "redo",
+        "blame é",
+        "undo --bogus",
+        "undo -n x --json",
+        "undo 1 -n 2",
+        "versions -- -a",
+        "log --grep=--json",
+    ],
+)
+def test_a_relayed_line_prints_what_a_local_one_does(project, line):
+    project.agent_writes({"é": "1\n", "-a": "\x1b\n"}, "bell \a")
+    project.agent_writes({})
+    command, *rest = line.split()
+
+    def outcome(*words):
+        done = subprocess.run(
+            [UNTURN, *words],
+            cwd=project.root,
+            capture_output=True,
+            check=False,
+            stdin=subprocess.DEVNULL,
+        )
+        return done.returncode, done.stdout, done.stderr
+
+    assert outcome(command, *rest) == outcome(command, "--pause", *rest)

@@ -67,6 +67,18 @@ def start_daemon(*arguments, code=None):
     return process
 
 
+def imported_by(*arguments, **options):
+    """The modules, other than its own, that the command adds to those of a bare Python."""
+
+    def imported(code):
+        command = [sys.executable, "-X", "importtime", "-c", code, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, check=True, **options)
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+    extra = imported("from unturn.__main__ import main; main()") - imported("pass")
+    return {name for name in extra if not name.startswith("unturn")}
+
+
 def git(folder, *arguments, **options):
     needs_posix()
     command = ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *arguments]

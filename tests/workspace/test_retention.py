@@ -276,3 +276,13 @@ def test_an_idle_daemon_tidies_by_itself(lone_project, own_home):
     assert project.states() == {3: "applied"}
     assert blob_id(b"first").encode() not in objects(project)
     project.undo("a")
+
+
+def test_gc_erases_what_a_crash_left_of_a_repair(project):
+    project.agent_writes({"a": "1"})
+    remains = [project.store / name for name in ("rescuing/new/incoming", "rebuilt.sqlite-wal")]
+    for file in remains:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("an old secret")
+    project.call("gc")
+    assert not any(file.exists() for file in remains)

@@ -1,6 +1,6 @@
 """`unturn doctor`."""
 
-from unturn.cli.terminal import ProgressBar
+from unturn.cli.progress import ProgressBar
 from unturn.errors import Result
 from unturn.protocol import client
 from unturn.protocol.requests import Check

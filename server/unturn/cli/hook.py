@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from unturn.protocol.wire import HOOK, INSIDE_RUN, LARGEST_PAYLOAD, offer, shortcut
+from unturn.protocol.wire import HOOK, INSIDE_RUN, LARGEST_PAYLOAD, offer_by_shortcut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,11 +73,8 @@ def _read() -> bytes:
 
 
 def _deliver(request: bytes) -> "Channel":
-    if os.path.exists(shortcut()) and len(request) <= LARGEST_PAYLOAD:
-        with open(shortcut(), "rb", buffering=0) as file:
-            socket = os.fsdecode(file.read())
-        if channel := offer(socket, request):
-            return channel
+    if len(request) <= LARGEST_PAYLOAD and (channel := offer_by_shortcut(request)):
+        return channel
     from unturn.protocol.client import deliver
 
     return deliver(request, LARGEST_PAYLOAD)

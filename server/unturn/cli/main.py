@@ -1,132 +1,71 @@
-"""Parse, ask the daemon, print, exit."""
+"""Have a running daemon parse, act and word the answer. Importing all that takes longer."""
 
-import argparse
-import contextlib
-import json
 import os
 import sys
 
-from unturn.cli.parser import options_of, parse
-from unturn.cli.terminal import ProgressBar, paint_for, show, show_patch
-from unturn.errors import Failure, Result, io_failure, no_such_folder
-from unturn.protocol import client
-from unturn.report.history import left_out_of_diff
-from unturn.report.render import left_something, render
+from unturn.cli import terminal
+from unturn.protocol.wire import COMMAND_LINE, RELAYED, offer_by_shortcut
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from unturn.protocol.channel import Channel
+
+_OURS = {"-h", "--help", "--pause"}
 
 
 def main() -> None:
+    arguments, status = sys.argv[1:], None
     try:
-        status = _main(sys.argv[1:])
+        if (status := _relay(arguments)) is not None:
+            os._exit(status)
+        from unturn.cli.local import carry_out
+
+        status = carry_out(arguments)
     except KeyboardInterrupt:
-        show(["Interrupted. The daemon finishes what it began; see `unturn status`."], sys.stderr)
-        status = 130
-    if _flag(sys.argv[1:], "--pause") and sys.stdin and sys.stdin.isatty():
-        with contextlib.suppress(EOFError, KeyboardInterrupt):
-            input("\nPress Enter to close this window.")
+        terminal.write(
+            b"", b"Interrupted. The daemon finishes what it began; see `unturn status`.\n"
+        )
+    from unturn.cli.local import pause_if_asked
+
+    pause_if_asked(arguments)
     # Everything is flushed, and tearing down the interpreter would take a tenth of our time.
-    os._exit(status)
+    os._exit(130 if status is None else status)
 
 
-def _flag(arguments: list[str], flag: str) -> bool:
-    """Known even if the rest cannot be parsed."""
-    return flag in arguments[: [*arguments, "--"].index("--")]
-
-
-def _main(arguments: list[str]) -> int:
-    command, options = "", {}
-    wants_json = _flag(arguments, "--json")
+def _relay(arguments: list[str]) -> int | None:
+    """The exit status, or None if nothing has been done."""
+    named = arguments[:1] == ["-C"] and len(arguments) > 1
+    directory, *words = arguments[1:] if named else [os.curdir, *arguments]
+    if not words or words[0] not in RELAYED or _OURS.intersection(words):
+        return None
     try:
-        parsed = parse(arguments)
-        command, wants_json = parsed.command, getattr(parsed, "json", False)
-        options = options_of(parsed)
-        if command == "log" and not wants_json:
-            options["brief"] = True
-        outcome = _perform(parsed, options)
-    except Failure as failure:
-        outcome = failure.result()
-    except OSError as error:
-        outcome = io_failure(error).result()
-    if isinstance(outcome, int):
-        return outcome
+        fields = [os.path.realpath(directory), terminal.describe(), *words]
+        request = COMMAND_LINE + "\0".join(fields).encode(errors="surrogatepass")
+        channel = offer_by_shortcut(request) if os.path.isdir(directory) else None
+    except OSError:
+        return None
+    if not channel:
+        return None
     try:
-        if wants_json:
-            show([json.dumps(outcome)], sys.stdout)
-        else:
-            _print(command, options, outcome)
-    except BrokenPipeError:
-        pass  # as with `| head`; the command itself was done
-    return _exit_status(command, outcome)
+        if not (status := _past_progress(channel)):
+            return None
+        output, errors = channel.recv_bytes(), channel.recv_bytes()
+    except (EOFError, OSError):
+        from unturn.cli.local import report_no_answer
+
+        return report_no_answer(arguments)
+    terminal.write(output, errors)
+    return int(status)
 
 
-def _perform(parsed: argparse.Namespace, options: Result) -> Result | int:
-    if parsed.command == "daemon":
-        if parsed.action == "start" and not (started := client.call("ping", {}, ""))["ok"]:
-            return started
-        return client.stop_daemon() if parsed.action == "stop" else client.daemon_status()
-    if parsed.command == "hook":
-        from unturn.cli.hook import hook
+def _past_progress(channel: "Channel") -> bytes:
+    if (message := channel.recv_bytes()).startswith(b"{"):
+        import json
 
-        hook(" ".join(parsed.agent), parsed.directory)
-    if not os.path.isdir(parsed.directory):
-        raise no_such_folder(parsed.directory, exists=os.path.exists(parsed.directory))
-    try:
-        directory = os.path.realpath(parsed.directory)
-    except FileNotFoundError as error:
-        hint = "Change to a folder that exists."
-        raise Failure("no-such-folder", "The current folder has been deleted.", hint) from error
-    if parsed.command == "lsp":
-        from unturn.lsp.server import serve
+        from unturn.cli.progress import ProgressBar
 
-        serve(directory)
-        return 0
-    if parsed.command == "run":
-        from unturn.cli.run import run
-
-        return run(parsed.program, options, directory, parsed.split)
-    if parsed.command == "setup":
-        from unturn.setup.commands import setup
-
-        return setup(parsed.agent, directory, project=parsed.project, remove=parsed.remove)
-    if parsed.command == "doctor":
-        from unturn.cli.doctor import doctor
-
-        return doctor(directory)
-    if parsed.command == "completion":
-        from unturn.cli.completion import script
-
-        return {"ok": True, "script": script(parsed.shell)}
-    if options.get("output") in ("-", "/dev/stdout"):
-        options["output"] = None
-    for key in ("output", "file"):
-        if options.get(key):
-            options[key] = _real_file(os.path.join(directory, options[key]))
-    with ProgressBar() as bar:
-        return client.call(parsed.command, options, directory, bar.on_progress)
-
-
-def _real_file(path: str) -> str:
-    """A name such as /dev/stdin would mean something else to the daemon."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise Failure("not-a-file", f"{path} is a folder, a pipe or a device, not a file.")
-    return os.path.realpath(path)
-
-
-def _print(command: str, options: Result, result: Result) -> None:
-    stream = sys.stdout if result["ok"] else sys.stderr
-    if "patch" in result:
-        show_patch(result["patch"])
-        notes = left_out_of_diff(result, paint_for(sys.stderr))
-        show(notes if result["patch"] else render(command, options, result), sys.stderr)
-    elif "content" in result:
-        sys.stdout.buffer.write(result["content"].encode())
-        sys.stdout.buffer.flush()
-        show(render(command, options, result, paint_for(sys.stderr)), sys.stderr)
-    else:
-        show(render(command, options, result, paint_for(stream)), stream)
-
-
-def _exit_status(command: str, result: Result) -> int:
-    if result["ok"]:
-        return 5 if left_something(command, result) else 0
-    code = result["error"]["code"]
-    return 4 if code.startswith("nothing-to-") else {"usage": 2, "conflict": 3}.get(code, 1)
+        with ProgressBar() as bar:
+            while message.startswith(b"{"):
+                bar.update(json.loads(message))
+                message = channel.recv_bytes()
+    return message

@@ -4,13 +4,12 @@ import argparse
 import contextlib
 import os
 from collections.abc import Sequence
-from typing import Any
 
 from unturn import __version__
-from unturn.protocol.arguments import Parser, add_options
+from unturn.protocol.arguments import Parser, add_json, add_options
 from unturn.protocol.requests import COMMANDS, Run
 
-_REQUESTS = {Run.name: Run} | COMMANDS
+REQUESTS = {Run.name: Run} | COMMANDS
 _SERVICES = {
     "setup": "Connect an agent, so that each of its prompts is a turn, or an editor.",
     "doctor": "Check and repair the store, and show which agents are connected.",
@@ -47,18 +46,18 @@ def _parser(named: Sequence[str]) -> Parser:
         "-C", dest="directory", metavar="DIR", default=os.curdir, help="act as if started in DIR"
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    summaries = {name: request.__doc__ for name, request in _REQUESTS.items()} | _SERVICES
+    summaries = {name: request.__doc__ for name, request in REQUESTS.items()} | _SERVICES
     for name in named if named and named[0] in summaries else summaries:
         command = commands.add_parser(name, help=summaries[name], description=summaries[name])
-        if name in _REQUESTS:
-            add_options(command, _REQUESTS[name])
+        if name in REQUESTS:
+            add_options(command, REQUESTS[name])
         _add_particulars(command, name)
     return parser
 
 
 def _add_particulars(command: argparse.ArgumentParser, name: str) -> None:
     if name not in ("run", "hook", "lsp"):
-        command.add_argument("--json", action="store_true", help="print one JSON object")
+        add_json(command)
         stay = "wait for Enter at the end, to keep a console window open"
         command.add_argument("--pause", action="store_true", help=stay)
     if name == "run":
@@ -89,8 +88,3 @@ def _seconds(text: str) -> float:
         if 0.1 <= float(text) <= 86400:
             return float(text)
     raise argparse.ArgumentTypeError(f"{text} is not a number from 0.1 to 86400")
-
-
-def options_of(parsed: argparse.Namespace) -> dict[str, Any]:
-    request = _REQUESTS.get(parsed.command)
-    return request(**vars(parsed)).options() if request else {}

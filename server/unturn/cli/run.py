@@ -10,12 +10,14 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from unturn.cli.terminal import ProgressBar, paint_for, show
+from unturn.cli import terminal
+from unturn.cli.progress import ProgressBar
 from unturn.errors import Failure, Result
 from unturn.protocol import client
 from unturn.protocol.channel import send
 from unturn.protocol.requests import Pulse, Release, Run
 from unturn.protocol.wire import INSIDE_RUN
+from unturn.report.printout import Screen
 from unturn.report.render import render
 
 _FORWARDED = ("SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGBREAK")
@@ -46,8 +48,9 @@ def run(
             send(hold, {})
         return result
 
-    for note in render("begin", {}, begun, paint_for(sys.stderr))[1:]:
-        show([f"unturn: {note}"], sys.stderr)
+    errors = Screen.of(terminal.describe(), wants_json=False).errors
+    notes = render("begin", {}, begun, errors.paint)[1:]
+    terminal.write(b"", errors.encode(f"unturn: {note}" for note in notes))
     os.environ[INSIDE_RUN] = begun["session"]
     try:
         with _splitting(begun, gap) if gap else contextlib.nullcontext():
@@ -59,11 +62,11 @@ def run(
         )
         raise _cannot_start(program[0], why) from error
     ended = release(discard=False)
-    first, *rest = render("end", {}, ended, paint_for(sys.stderr))
+    first, *rest = render("end", {}, ended, errors.paint)
     if not ended["ok"]:
         rest.append(f"Turn {begun['turn']} is still open; `unturn end` or `unturn undo` closes it.")
     with contextlib.suppress(OSError):  # the terminal may have been closed
-        show([f"unturn: {first}", *rest], sys.stderr)
+        terminal.write(b"", errors.encode([f"unturn: {first}", *rest]))
     if status < 0:
         # Die of the same signal: a shell stops a script for that, but not for a status.
         with contextlib.suppress(OSError):
@@ -127,7 +130,7 @@ def _terminal_sent(number: int) -> bool:
     if number not in (signal.SIGINT, signal.SIGQUIT):
         return False
     try:
-        with open("/dev/tty", "rb", buffering=0) as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+        with open("/dev/tty", "rb", buffering=0) as tty:
+            return os.tcgetpgrp(tty.fileno()) == os.getpgrp()
     except OSError:
         return False

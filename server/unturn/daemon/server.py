@@ -1,4 +1,4 @@
-"""The daemon's life: one thread per connection, and one that does what is left for later."""
+"""The daemon's life: a thread for each connection, and one that does what is left for later."""
 
 import contextlib
 import gc
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import filelock
 
+from unturn.daemon.command_lines import CommandLine
 from unturn.daemon.decode import decode
 from unturn.daemon.failures import as_failure
 from unturn.daemon.listener import Door, listening
@@ -20,7 +21,7 @@ from unturn.errors import Failure, Result
 from unturn.home import daemon_file, secure_folders
 from unturn.protocol.channel import LARGEST_REQUEST, Channel, Message, encode, send
 from unturn.protocol.requests import Release, Request, Run
-from unturn.protocol.wire import HOOK, LARGEST_PAYLOAD
+from unturn.protocol.wire import COMMAND_LINE, HOOK, LARGEST_PAYLOAD
 
 if TYPE_CHECKING:
     from unturn.daemon.hooks import Hooks
@@ -152,29 +153,39 @@ class _Server:
         with connection, contextlib.suppress(EOFError, OSError, *nonsense):
             data = self._door.first_message(connection, LARGEST_PAYLOAD)
             if data.startswith(HOOK):
-                self._serve(connection, lambda: self._hooks.answer(data))
+                self._serve(connection, lambda _: [self._hooks.answer(data)], False)
+            elif len(data) > LARGEST_REQUEST:
                 return
-            if len(data) > LARGEST_REQUEST or not isinstance(message := json.loads(data), dict):
-                return
-            if message.get("command") == "stop":
-                send(connection, {})
-                self._stop()
-                threading.Event().wait()  # the connection closes when the process has gone
-            result: Result = {}
-            progress = Progress(connection if message.get("progress") else None)
+            elif data.startswith(COMMAND_LINE):
+                self._serve_line(connection, CommandLine(data))
+            elif isinstance(message := json.loads(data), dict):
+                self._serve_request(connection, message)
 
-            def respond() -> bytes:
-                result.update(self._answer(message, progress))
-                return encode({"result": result})
+    def _serve_line(self, connection: Channel, line: CommandLine) -> None:
+        def respond(progress: Progress) -> list[bytes]:
+            return line.answer(lambda message: self._answer(message, progress))
 
-            try:
-                self._serve(connection, respond, progress)
-            finally:
-                if message.get("command") == Run.name and result.get("ok"):
-                    self._hold(connection, result)
+        self._serve(connection, respond, line.wants_progress)
+
+    def _serve_request(self, connection: Channel, message: Message) -> None:
+        if message.get("command") == "stop":
+            send(connection, {})
+            self._stop()
+            threading.Event().wait()  # the connection closes when the process has gone
+        result: Result = {}
+
+        def respond(progress: Progress) -> list[bytes]:
+            result.update(self._answer(message, progress))
+            return [encode({"result": result})]
+
+        try:
+            self._serve(connection, respond, bool(message.get("progress")))
+        finally:
+            if message.get("command") == Run.name and result.get("ok"):
+                self._hold(connection, result)
 
     def _serve(
-        self, connection: Channel, respond: Callable[[], bytes], progress: Progress | None = None
+        self, connection: Channel, respond: Callable[[Progress], list[bytes]], with_progress: bool
     ) -> None:
         """Acknowledge, then act. A client that has given up by then is not acted for."""
         if not self._enter():
@@ -183,13 +194,13 @@ class _Server:
             try:
                 send(connection, {})
                 self._hooks.replay_missed()
-                answer = respond()
+                answers = respond(progress := Progress(connection if with_progress else None))
             finally:
                 self._leave()
             # From here on, a client that does not read holds up only this thread.
-            if progress:
-                progress.finish()
-            connection.send_bytes(answer)
+            progress.finish()
+            for answer in answers:
+                connection.send_bytes(answer)
         finally:
             self._answered()
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from unturn.errors import Failure
-from unturn.protocol.requests import Request
+from unturn.protocol.requests import COMMANDS, Log, Request
 
 
 class Parser(argparse.ArgumentParser):
@@ -35,7 +35,25 @@ def add_options(parser: argparse.ArgumentParser, request: type[Request]) -> None
             parser.add_argument(field, nargs=None if spec.required else "?", **options)
 
 
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def options_of(request: type[Request], parsed: argparse.Namespace) -> dict[str, Any]:
+    options = request(**vars(parsed)).options()
+    if request is Log and not getattr(parsed, "json", True):
+        options["brief"] = True  # tool calls are not printed
+    return options
+
+
+@functools.cache
+def parser_for(command: str, *, with_json: bool = False) -> Parser:
+    parser = Parser(prog=f"unturn {command}", add_help=False)
+    add_options(parser, COMMANDS[command])
+    if with_json:
+        add_json(parser)
+    return parser
+
+
 def options_in(request: type[Request], words: Sequence[str]) -> dict[str, Any]:
-    parser = Parser(prog=f"unturn {request.name}", add_help=False)
-    add_options(parser, request)
-    return request(**vars(parser.parse_args(words))).options()
+    return options_of(request, parser_for(request.name).parse_args(words))

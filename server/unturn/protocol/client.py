@@ -57,9 +57,13 @@ def call_and_hold(
                 on_progress(message)
     except (EOFError, OSError):
         channel.close()
-        hint = "Check `unturn status`: a restore that was cut short is rolled back."
-        return Failure("daemon", "The daemon stopped before it answered.", hint).result(), None
+        return no_answer(), None
     return message["result"], channel
+
+
+def no_answer() -> Result:
+    hint = "Check `unturn status`: a restore that was cut short is rolled back."
+    return Failure("daemon", "The daemon stopped before it answered.", hint).result()
 
 
 def daemon_status() -> Result:

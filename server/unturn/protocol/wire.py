@@ -14,6 +14,15 @@ if TYPE_CHECKING:
 HOOK = b"hook\0"
 """Starts a hook's message, which is not JSON. NULs end the agent's name, the time, the directory
 and the session of an enclosing `run`; the agent's payload follows as it came."""
+COMMAND_LINE = b"line\0"
+"""Starts a command line as it was typed. NULs part the directory, a description of the screen, and
+the words. The answers are any progress, then the exit status, the output and the errors. An empty
+status says that the line was not understood."""
+RELAYED = (
+    *("undo", "redo", "begin", "end", "log", "diff", "status", "blame", "versions", "trash"),
+    *("restore", "sessions", "new", "switch", "fork", "drop", "gc"),
+)
+"""The commands that can be sent so. The others name files or programs of the client's own."""
 LARGEST_PAYLOAD = 256 << 20
 FAILED_START = 100
 """A daemon that cannot start exits with this plus the system's error number."""
@@ -24,6 +33,15 @@ INSIDE_RUN = "UNTURN_RUN"
 def shortcut() -> str:
     """A file with nothing but the name of the socket, written by a daemon of this version."""
     return daemon_file(f"for-hooks-{__version__}")
+
+
+def offer_by_shortcut(request: bytes) -> "Channel | None":
+    try:
+        with open(shortcut(), "rb", buffering=0) as file:
+            socket = os.fsdecode(file.read())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return offer(socket, request)
 
 
 def offer(socket: str, request: bytes) -> "Channel | None":

@@ -13,6 +13,7 @@ from unturn.errors import about
 from unturn.store.blobs import Blobs, read_checked
 from unturn.store.packs import PackWriter, entry_sizes, header, indexes
 
+SCRATCH = "rescuing"
 _CHECKSUM = hashlib.sha1().digest_size
 
 
@@ -31,7 +32,7 @@ def unindexed(blobs: Blobs) -> list[Path]:
 
 def replace_pack(blobs: Blobs, index: Path, wanted: Collection[str]) -> int:
     """Put a new pack in the place of a damaged one. Returns how many of `wanted` that holds."""
-    scratch = blobs.own_packs.parent.with_name("rescuing")
+    scratch = blobs.own_packs.parent.with_name(SCRATCH)
     shutil.rmtree(scratch, ignore_errors=True)
     for folder in (scratch / "pack", scratch / "new"):
         folder.mkdir(0o700, parents=True)

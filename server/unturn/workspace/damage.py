@@ -12,10 +12,10 @@ from pathlib import Path
 from unturn import durable
 from unturn.errors import Failure
 from unturn.report.words import numbers
-from unturn.store import salvage
+from unturn.store import rescue, salvage
 from unturn.store.database import JOURNAL
 
-_ASIDE = "damaged"
+_ASIDE, _REBUILT = "damaged", "rebuilt.sqlite"
 
 
 class DamagedJournal(Failure):
@@ -49,7 +49,7 @@ def _why_unwritable(store: Path) -> str | None:
 
 def replace_journal(store: Path) -> str:
     """Says what came of it. The store must be closed."""
-    aside, new = set_aside(store, *store.glob(f"{JOURNAL}*")), store / "rebuilt.sqlite"
+    aside, new = set_aside(store, *store.glob(f"{JOURNAL}*")), store / _REBUILT
     saved = salvage.rebuild(store / JOURNAL, new, time.time_ns())
     if not saved.whole:
         # The next `gc` deletes the contents that only lost rows named.
@@ -84,6 +84,10 @@ def set_aside(store: Path, *files: Path) -> Path:
 
 
 def expire_set_aside(store: Path, before: int) -> None:
+    """With whatever a crash has left of a repair."""
+    shutil.rmtree(store / rescue.SCRATCH, ignore_errors=True)
+    for file in store.glob(f"{_REBUILT}*"):
+        file.unlink()
     for aside in (store / _ASIDE).glob("*"):
         if aside.name.isdigit() and int(aside.name) < before:
             shutil.rmtree(aside, ignore_errors=True)
