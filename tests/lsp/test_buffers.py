@@ -9,7 +9,7 @@ from lsprotocol import types
 from tests.support.agent import Agent
 from tests.support.editor import Buffer, eventually, execute, greet
 from tests.support.project import Project, numbered, reasons, statuses
-from tests.support.sandbox import start_daemon
+from tests.support.sandbox import start_daemon, wait_until
 from unturn.protocol import client
 from unturn.protocol.editors import Editor, registered
 
@@ -122,7 +122,7 @@ def test_what_a_killed_editor_left_never_blocks(lone_project, own_home):
     Editor(int(dead), 0, "", "Helix", {str(project / "a"): "unsaved"}).register()
 
     project.undo("a", turn=1)
-    assert [*registered()] == []
+    wait_until(lambda: not [*registered()])
 
 
 async def test_typing_asks_nothing_of_the_daemon(lone_project, stranger):

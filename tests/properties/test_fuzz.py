@@ -193,6 +193,15 @@ def test_swap_and_lock_files(own_home, root, chance, record_figure):
     record_figure("fuzzed swap and lock files", outcomes.total() // 2)
 
 
+@pytest.mark.parametrize("entries", [3, 10**6], ids=["listed", "too many to list"])
+def test_markers_are_found_in_a_folder_of_any_size(root, entries):
+    (root / ".a.swo").write_bytes(swap_file(root / "a"))
+    (root / ".hidden.swp").write_bytes(swap_file(root / ".hidden"))
+    (root / ".#b").write_bytes(b"me@here.%d:1" % os.getpid())
+    found = markers.beside(str(root), ["a", ".hidden", "b", "c"], entries)
+    assert sorted(os.path.basename(each.path) for each in found) == [".hidden", "a", "b"]
+
+
 def test_notepad_sessions(own_home, root, chance, monkeypatch, record_figure):
     running = SimpleNamespace(info={"name": "notepad++.exe"})
     monkeypatch.setattr(markers.psutil, "process_iter", lambda _: [running])

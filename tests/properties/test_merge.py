@@ -1,3 +1,5 @@
+from unittest import mock
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,3 +39,18 @@ def test_hunk_by_hunk_reaches_the_target(text, target):
         lines = range(1, len(split(text)) + 2)
         text = next((t for n in lines if (t := take_hunk(text, target, text, n)) is not None), text)
     assert text == target
+
+
+@given(TEXTS, TEXTS, TEXTS, TEXTS, st.integers(1, 4))
+def test_skipping_equal_ends_loses_no_edit(head, old, new, tail, block):
+    with mock.patch("unturn.text.lines._BLOCK", block):
+        old, new = (head * 3 + middle + tail * 3 for middle in (old, new))
+        assert merge(old, old, new) == (new, [])
+        carried = carry(split(old), compare(old, new), None)
+    assert all(kept in (None, line) for kept, line in zip(carried, split(new), strict=True))
+
+
+def test_one_edit_in_a_large_text():
+    lines = [b"line %d\n" % number for number in range(100_000)]
+    new = b"".join([*lines[:60_000], b"new\n", *lines[60_002:]])
+    assert compare(b"".join(lines), new) == [(60_000, 60_002, 60_000, 60_001)]

@@ -60,6 +60,14 @@ def test_the_end_of_a_turn_looks_at_the_changed_paths_alone(project, monkeypatch
     assert listed == ["new"]
 
 
+def test_a_turn_that_follows_another_at_once_needs_one_scan(project, monkeypatch):
+    project.agent_writes({"a": "2"})
+    listed, stamps = [], Survey._stamps
+    monkeypatch.setattr(Survey, "_stamps", lambda s, at: listed.append(at) or stamps(s, at))
+    project.call("begin")
+    assert listed == ["", "d", "d/e"]
+
+
 @with_cookies
 def test_a_watcher_that_delivers_nothing(project, monkeypatch):
     monkeypatch.setattr(tracker, "_PATIENCE", 0.01)

@@ -47,6 +47,7 @@ def serve(idle: float) -> None:
         from unturn.workspace.commands import Workspaces
 
         gc.freeze()
+        gc.set_threshold(20_000)  # few of our objects are in cycles
         with listening() as door:
             workspaces = Workspaces()
             _Server(workspaces, Hooks(workspaces), door, idle).run()

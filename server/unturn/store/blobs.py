@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pygit2
+from isal import isal_zlib
 
 from unturn import durable
 from unturn.errors import Failure, about
@@ -32,8 +33,15 @@ pygit2.settings.mwindow_mapped_limit = 16 << 20
 def read_checked(backend: pygit2.OdbBackend, key: str) -> bytes | None:
     """None if the blob is not there, or is damaged."""
     with contextlib.suppress(*_UNREADABLE):
-        if blob_id(data := backend.read(key)[1]) == key:
+        if backend.exists(key) and blob_id(data := backend.read(key)[1]) == key:
             return data
+    return None
+
+
+def _seal(file: str | int) -> object:
+    with contextlib.suppress(FileNotFoundError):
+        status = os.stat(file)
+        return status.st_size, status.st_mtime_ns
     return None
 
 
@@ -119,12 +127,14 @@ class Blobs:
                 return True
         except _UNREADABLE:
             pass
-        return os.path.exists(self._loose_path(key)) and self.intact(key)
+        return key in self._cache or self._read_loose(key) is not None
 
     def sealed(self) -> bool:
         """Whether each loose blob that has been written or read lately still looks the same."""
         seals = self._seals.items()
-        return len(seals) <= self._most_seals and all(self._seal(k) == seal for k, seal in seals)
+        return len(seals) <= self._most_seals and all(
+            _seal(self._loose_path(key)) == seal for key, seal in seals
+        )
 
     @contextlib.contextmanager
     def resealing(self) -> Iterator[None]:
@@ -218,23 +228,31 @@ class Blobs:
         return [pygit2.OdbBackendPack(str(folder.parent)) for folder in folders]
 
     def _read_back(self, key: str) -> bytes | None:
-        for backend in (self._loose, *self._packs):
+        for backend in self._packs:
             if (data := read_checked(backend, key)) is not None:
-                if self._cached_bytes > _CACHE_BYTES:
-                    self.forget()
-                self._cache[key] = data
-                self._cached_bytes += len(data)
-                if backend is self._loose:
-                    self._seals[key] = self._seal(key)
-                return data
-        self.lost.add(key)
-        return None
+                return self._cached(key, data)
+        if (data := self._read_loose(key)) is None:
+            self.lost.add(key)
+        return data
 
-    def _seal(self, key: str) -> object:
-        with contextlib.suppress(FileNotFoundError):
-            status = os.stat(self._loose_path(key))
-            return status.st_size, status.st_mtime_ns
-        return None
+    def _read_loose(self, key: str) -> bytes | None:
+        try:
+            with open(self._loose_path(key), "rb", buffering=0) as file:
+                seal, packed = _seal(file.fileno()), file.read()
+            data = isal_zlib.decompress(packed).partition(b"\0")[2]
+        except (OSError, isal_zlib.error):  # type: ignore[misc]
+            return None
+        if blob_id(data) != key:
+            return None
+        self._seals[key] = seal
+        return self._cached(key, data)
+
+    def _cached(self, key: str, data: bytes) -> bytes:
+        if self._cached_bytes > _CACHE_BYTES:
+            self.forget()
+        self._cache[key] = data
+        self._cached_bytes += len(data)
+        return data
 
     def _write_loose(self, key: str, data: bytes) -> None:
         """libgit2 would not say why it failed, nor replace a damaged copy."""
@@ -252,7 +270,7 @@ class Blobs:
             remove(Path(draft))
             raise
         self._unsynced.add(key)
-        self._seals[key] = self._seal(key)
+        self._seals[key] = _seal(path)
         if self._loose_bytes is not None:
             self._loose_bytes += len(packed)
 

@@ -24,8 +24,6 @@ _NO_FOLDER = "NOT instr(CAST(before AS TEXT) || CAST(after AS TEXT), 'folder')"
 class Tally(NamedTuple):
     turns: int
     undone: int
-    first: int | None
-    last: int | None
     files: int
 
 
@@ -80,6 +78,13 @@ class Journal:
             return self.turn(self._db.value("SELECT max(id) FROM turn"))
         return self.turn(self.newest_number(session))
 
+    def oldest_turn(self, session: str) -> Turn | None:
+        query = (
+            "SELECT min(n) FROM (SELECT min(id) AS n FROM turn WHERE session = ?1"
+            " UNION ALL SELECT min(turn) FROM shared WHERE session = ?1)"
+        )
+        return self.turn(self._db.value(query, pack_text(session)))
+
     def newest_number(self, session: str) -> int:
         """0 for a session with no turn."""
         query = (
@@ -121,7 +126,7 @@ class Journal:
             " UNION SELECT turn FROM shared WHERE session = ?1"
         )
         query = (
-            "SELECT count(*), ifnull(sum(state = 'undone'), 0), min(id), max(id),"
+            "SELECT count(*), ifnull(sum(state = 'undone'), 0),"
             f" (SELECT count(DISTINCT path) FROM change WHERE turn IN ({numbers}) AND {_NO_FOLDER})"
             f" FROM turn WHERE id IN ({numbers})"
         )

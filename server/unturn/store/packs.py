@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 TIGHT = "tight"
 
 _BLOB, _DELTA = 3, 6
+_LARGEST_TIGHT = 8 << 20
+"""zlib takes seconds for a larger blob, which is seldom text."""
 _RESERVE = 64 << 20
 _SHA1_PACK = "*-" + "[0-9a-f]" * 40 + ".idx"
 
@@ -63,7 +65,7 @@ class PackWriter:
         from dulwich.object_format import SHA1
         from dulwich.pack import pack_object_header
 
-        body = zlib.compress(data) if self._tight else hurried(data)
+        body = zlib.compress(data) if self._tight and len(data) <= _LARGEST_TIGHT else hurried(data)
         with self._lock:
             if (raw := bytes.fromhex(key)) not in self._entries:
                 offset = self._file.tell()

@@ -8,6 +8,9 @@ from pygit2.enums import DiffOption
 
 T = TypeVar("T")
 
+_BLOCK = 1 << 16
+"""Equal ends are found in such steps. One is kept, for a hunk to slide in as it does in git."""
+
 
 class Edit(NamedTuple):
     """Lines `start:end` of the old text became `new_start:new_end` of the new, counted from 0."""
@@ -34,12 +37,29 @@ def split(data: bytes) -> list[bytes]:
 
 
 def compare(old: bytes, new: bytes) -> list[Edit]:
-    old, new = _with_line_feeds(old), _with_line_feeds(new)
+    old, new, skipped = _without_equal_ends(_with_line_feeds(old), _with_line_feeds(new))
     patch = pygit2.Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT, context_lines=0)
     return [
-        Edit(*_span(hunk.old_start, hunk.old_lines), *_span(hunk.new_start, hunk.new_lines))
+        Edit(
+            *_span(skipped + hunk.old_start, hunk.old_lines),
+            *_span(skipped + hunk.new_start, hunk.new_lines),
+        )
         for hunk in patch.hunks
     ]
+
+
+def _without_equal_ends(old: bytes, new: bytes) -> tuple[bytes, bytes, int]:
+    """libgit2 would hash every line of a large text. Also says how many lines were skipped."""
+    shorter, start, end = min(len(old), len(new)), 0, 0
+    while start + _BLOCK < shorter and new.startswith(old[start : start + _BLOCK], start):
+        start += _BLOCK
+    start = old.rfind(b"\n", 0, max(start - _BLOCK, 0)) + 1
+    while start + end + _BLOCK < shorter and new.endswith(
+        old[len(old) - end - _BLOCK : len(old) - end], 0, len(new) - end
+    ):
+        end += _BLOCK
+    cut = old.find(b"\n", len(old) - max(end - _BLOCK, 0)) + 1 or len(old)
+    return old[start:cut], new[start : cut + len(new) - len(old)], old.count(b"\n", 0, start)
 
 
 def _with_line_feeds(data: bytes) -> bytes:

@@ -1,12 +1,12 @@
 """Which files are open or unsaved in an editor, and telling editors what has happened."""
 
 import os
-import time
 from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 
 from unturn.errors import Failure, Result
-from unturn.history.model import parent
+from unturn.history.model import name, parent
+from unturn.later import later
 from unturn.processes import is_running
 from unturn.protocol.editors import Editor, registered
 from unturn.text.buffers import from_editor, shows
@@ -16,9 +16,6 @@ from unturn.worktree import files, markers
 from unturn.worktree.markers import OpenFile
 
 _PATIENCE = 2.0
-_DELAY = 0.005
-"""Seconds. Whoever asked gets the answer first."""
-_teller = ThreadPoolExecutor(1)
 _MOST_VERSIONS = 50
 """A stale buffer is recognised if its file has changed no more often than this since."""
 
@@ -33,15 +30,9 @@ def running(editors: Iterable[Editor] | None = None) -> Iterator[Editor]:
 
 def tell(root: str, command: str | None = None, result: Result | None = None) -> None:
     """A restore was made or, with no `command`, the turns have changed."""
-    news, due = {"workspace": root, "command": command, "result": result}, time.monotonic() + _DELAY
-
-    def send(editors: list[Editor]) -> None:
-        time.sleep(max(due - time.monotonic(), 0))
-        for editor in running(editors):
-            editor.send(news)
-
+    news = {"workspace": root, "command": command, "result": result}
     if editors := [*registered()]:
-        _teller.submit(send, editors)
+        later(lambda: [editor.send(news) for editor in running(editors)])
 
 
 def unsaved(workspace: Workspace, paths: Collection[str]) -> dict[str, str]:
@@ -49,8 +40,10 @@ def unsaved(workspace: Workspace, paths: Collection[str]) -> dict[str, str]:
     if not paths:
         return {}
     places = {os.path.normcase(os.path.join(workspace.root, path)): path for path in paths}
-    folders = {os.path.join(workspace.root, parent(path)) for path in paths}
-    found = [*markers.in_folders(folders), *markers.elsewhere()]
+    found, known = markers.elsewhere(), workspace.tracker.manifest.folders
+    for folder, inside in groupby(sorted(paths, key=parent), parent):
+        place, entries = os.path.join(workspace.root, folder), len(known.get(folder, ()))
+        found += markers.beside(place, [*map(name, inside)], entries)
     return {
         places[place]: each.editor
         for each in _with_buffers(workspace.root, workspace, found, places)
@@ -73,12 +66,14 @@ def _with_buffers(
 ) -> set[OpenFile]:
     """What language servers know, and of `found` whatever that does not cover."""
     buffers = set()
-    for editor in running():
+    for editor in registered():
         states = {
             place: state
             for place, state in editor.buffers.items()
             if (relative_to(root, place) if only is None else os.path.normcase(place) in only)
         }
+        if not states or not is_running(editor.pid, editor.since):
+            continue
         unknown = [place for place, state in states.items() if state.endswith("touched")]
         texts = unknown and editor.send({"texts": unknown}, _PATIENCE)
         for place, state in states.items():

@@ -80,7 +80,8 @@ def diff(workspace: Workspace, request: Diff, directory: str) -> Result:
     result["unprotected"] = describe.unprotected(left_out | describe.gaps(workspace, turn.id))
     if request.stat:
         shown = (change.step for change in changes)
-        return result | {"lines": describe.line_counts(workspace, shown, thorough=True)}
+        with workspace.db.transaction():  # the differences are kept
+            return result | {"lines": describe.line_counts(workspace, shown, thorough=True)}
     patch = b"".join(change.patch(workspace.blobs) for change in changes)
     return result | {"patch": patch.decode(errors="surrogateescape")}
 

@@ -70,10 +70,6 @@ class Privacy:
         matches = (patterns.decide(*raw, is_folder) for patterns in self._includes)
         return self._included_folders[folder] or any(matches)
 
-    def _might_include(self, entry: str) -> bool:
-        """Quick enough to ask of every file."""
-        return self._sieve.holds_back(os.fsencode(entry))
-
     def _ever_got_copy(self, path: str) -> bool:
         return any(map(self._is_copy, self._workspace.journal.changes_of(path)))
 
@@ -110,14 +106,18 @@ class Privacy:
                         self._learn(path, blobs.read(state.key), self._captured_since, time)
 
     def _learn_on_disk(self, named: Collection[str]) -> None:
-        ignored = []
-        for folder, entries in self._workspace.tracker.manifest.folders.items():
+        manifest = self._workspace.tracker.manifest
+        for folder, entries in manifest.folders.items():
             wholly = bool(folder) and self._included(folder, True)
-            for each, entry in entries.items():
-                if entry.state.kind is Kind.IGNORED:
-                    ignored.append(child(folder, each))
-                elif (wholly or self._might_include(each)) and entry.state.has_content:
-                    self._learn_included(child(folder, each))
+            if wholly or not self._sieve.lets_all_through(os.fsencode("/".join(entries))):
+                for each, entry in entries.items():
+                    if entry.state.has_content and (
+                        wholly or self._sieve.holds_back(os.fsencode(each))
+                    ):
+                        self._learn_included(child(folder, each))
+        ignored = [
+            path for path, entry in manifest.left_alone() if entry.state.kind is Kind.IGNORED
+        ]
         for path in filter(self._private, named):
             self._learn_ignored(path)
         budget = _MOST_BYTES

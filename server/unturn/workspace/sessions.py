@@ -24,10 +24,10 @@ def listing(workspace: Workspace, request: Sessions, directory: str) -> Result:
 
 def _entry(workspace: Workspace, session: Session) -> Json:
     tally = workspace.journal.tally(session.id)
-    first, last = (workspace.journal.turn(number or 0) for number in (tally.first, tally.last))
+    last = workspace.journal.newest_turn(session.id)
     return {
         "id": session.id,
-        "title": session.title or (first.prompt[:LONGEST_TITLE] if first else ""),
+        "title": _title(workspace, session),
         "agent": last.agent if last else "",
         "agentSession": session.alias,
         "forkedFrom": session.forked_from,
@@ -38,6 +38,11 @@ def _entry(workspace: Workspace, session: Session) -> Json:
         "undone": tally.undone,
         "files": tally.files,
     }
+
+
+def _title(workspace: Workspace, session: Session) -> str:
+    first = None if session.title else workspace.journal.oldest_turn(session.id)
+    return first.prompt[:LONGEST_TITLE] if first else session.title
 
 
 def new(workspace: Workspace, request: New, directory: str) -> Result:
@@ -79,7 +84,7 @@ def _make_current(workspace: Workspace, session: Session) -> Result:
     workspace.sessions.set_current(session.id)
     workspace.sessions.touch(session.id, workspace.now())
     workspace.journal.stirred = True
-    return {"ok": True, "session": session.id, "title": _entry(workspace, session)["title"]}
+    return {"ok": True, "session": session.id, "title": _title(workspace, session)}
 
 
 def drop(workspace: Workspace, request: Drop, directory: str) -> Result:
@@ -93,7 +98,7 @@ def drop(workspace: Workspace, request: Drop, directory: str) -> Result:
             liveness.refuse_if_at_work(workspace, turn)
     shared = {turn.id for turn in own if workspace.sessions.forks_sharing(turn.id)}
     gone = sorted(turn.id for turn in own if turn.id not in shared)
-    title = _entry(workspace, session)["title"]
+    title = _title(workspace, session)
     if not request.dry_run:
         if gone and workspace.captured:
             recorder.catch_up(workspace)  # or what has since left the disk would stay in the store

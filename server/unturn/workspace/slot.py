@@ -42,10 +42,12 @@ class Slot:
     @contextlib.contextmanager
     def ready(self, progress: Progress) -> Iterator[Workspace]:
         """The workspace, with every earlier event heard and no audit owed."""
+        asked = time.time_ns()
         with self._lock:
             self._hear_all(progress)
             self._refusal = None
             with self._used(progress) as workspace:
+                workspace.asked = asked
                 _catch_up(workspace)
                 yield workspace
 

@@ -19,7 +19,9 @@ def begin(workspace: Workspace, request: Begin, directory: str) -> Result:
     session = known.id if known else session
     workspace.read_settings(strict=True)
     started = workspace.now()
-    recorder.record(workspace, Depth.SCAN)
+    # The last turn's audit may have been made just now, for this request.
+    scanned = workspace.tracker.scanned_since(workspace.asked)
+    recorder.record(workspace, Depth.WATCHED if scanned else Depth.SCAN)
     mending.before_turn(workspace)
     # From here on the store may hold the only copy of a file.
     workspace.blobs.sync()

@@ -77,6 +77,8 @@ class Workspace:
         self.agents: dict[int, int] = {}
         """The open turns whose agent will report their end, with its process."""
         self.splits: dict[int, Split] = {}
+        self.asked = 0
+        """When the request that is being answered came."""
         self.prompted = 0
         """When a hook last opened a turn. No tool may write before a scan that began after that."""
         self.captured = bool(self.db.note("captured", bool))

@@ -21,8 +21,6 @@ from unturn.worktree import files, locks
 from unturn.worktree.reading import Progress
 from unturn.worktree.view import View
 
-_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-
 
 def needs_content(step: Step) -> bool:
     """Whether a file or link is written, and not just given another mode."""
@@ -83,7 +81,9 @@ class Applier:
 
     def finish(self, view: View) -> None:
         self._expect_folders(view)
-        self._switch(self._steps, view, tolerant=False)
+        replaced = (s.path for s in self._steps if needs_content(s) and loses_content(s))
+        with locks.freeing_later([files.place(self._root, path) for path in replaced]):
+            self._switch(self._steps, view, tolerant=False)
 
     def roll_back(self, view: View, staged: int, progress: Progress) -> None:
         """Take back whatever part of the steps happened. A path edited since then is left alone.
@@ -150,14 +150,15 @@ class Applier:
             if step.after.kind is Kind.LINK:
                 os.symlink(os.fsdecode(data), temporary)
             else:
-                with open(os.open(temporary, _CREATE, 0o600), "wb") as file:
-                    file.write(data)
-            replaces = step.before.kind is step.after.kind and os.path.lexists(place)
-            model = place if replaces else os.path.dirname(temporary)
-            _inherit_owner(temporary, model, group=replaces)
-            if replaces and step.after.kind is Kind.FILE:
+                files.write_new(temporary, data)
+            made, old = os.lstat(temporary), None
+            if step.before.kind is step.after.kind:
+                with contextlib.suppress(*files.GONE):
+                    old = os.lstat(place)
+            _inherit_owner(temporary, made, old)
+            if old and step.after.kind is Kind.FILE:
                 _copy_attributes(place, temporary)
-            return os.lstat(temporary).st_mtime_ns
+            return made.st_mtime_ns
 
     def _remove(self, step: Step, view: View, tolerant: bool) -> bool:
         with self._at(step.path) as place:
@@ -175,7 +176,7 @@ class Applier:
     def _make_folder(self, path: str) -> None:
         with self._at(path) as place:
             os.mkdir(place, 0o700)
-            _inherit_owner(place, os.path.dirname(place))
+            _inherit_owner(place, os.lstat(place), None)
 
     def _place(self, step: Step, view: View) -> None:
         with self._at(step.path) as place:
@@ -290,10 +291,10 @@ def _is_listed(place: str) -> bool:
     return folded(name) in map(folded, os.listdir(folder))
 
 
-def _inherit_owner(path: str, model: str, *, group: bool = False) -> None:
-    """Give what we made the owner of `model`, as far as we may. Only root can give things away."""
-    if sys.platform != "win32" and (group or os.geteuid() == 0):
-        wanted, own = os.lstat(model), os.lstat(path)
+def _inherit_owner(path: str, own: os.stat_result, old: os.stat_result | None) -> None:
+    """That of the `old` file, or else of the folder. Only root can give things away."""
+    if sys.platform != "win32" and (old or os.geteuid() == 0):
+        wanted = old or os.lstat(os.path.dirname(path))
         if (wanted.st_uid, wanted.st_gid) != (own.st_uid, own.st_gid):
             owner = wanted.st_uid if os.geteuid() == 0 else -1
             with contextlib.suppress(OSError):

@@ -20,6 +20,7 @@ _STAMP = struct.Struct("<QQQQI")
 _MASK = 2**64 - 1
 _OWN_NAME = re.compile(r"\.unturn-[0-9a-f]{16}-(cookie-)?\d+\.tmp")
 _READ = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _ATTEMPTS = 5
 
 CLOCK_TICK = 20_000_000
@@ -95,10 +96,12 @@ def look(path: str) -> bytes | None:
         stamp = stamp_at(path)
     except GONE:
         return None
-    folder, name = os.path.split(path)
-    spellings = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))}
-    ambiguous = any(os.path.lexists(os.path.join(folder, other)) for other in spellings - {name})
-    return None if ambiguous and name not in os.listdir(folder) else stamp
+    folder, separator, name = path.rpartition(os.sep)
+    spellings = {name.swapcase()}
+    if not name.isascii():
+        spellings.update(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+    ambiguous = any(os.path.lexists(folder + separator + other) for other in spellings - {name})
+    return None if ambiguous and name not in os.listdir(folder + separator) else stamp
 
 
 def is_gone(path: str) -> bool:
@@ -145,6 +148,15 @@ def read_bytes(path: str, found: Facts) -> bytes:
         while len(data) < found.size and (more := os.read(descriptor, found.size)):
             data += more
         return data
+    finally:
+        os.close(descriptor)
+
+
+def write_new(path: str, data: bytes) -> None:
+    descriptor, left = os.open(path, _CREATE, 0o600), memoryview(data)
+    try:
+        while left:
+            left = left[os.write(descriptor, left) :]
     finally:
         os.close(descriptor)
 

@@ -6,10 +6,11 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import TypeVar, TypeVarTuple
 
 from unturn.errors import Failure
+from unturn.later import later
 from unturn.worktree import files
 
 if sys.platform == "win32":
@@ -17,6 +18,8 @@ if sys.platform == "win32":
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
+
+_MOST_HELD = 64
 
 
 def refuse_if_closed(folder: str) -> None:
@@ -47,6 +50,23 @@ def released(place: str) -> Iterator[None]:
         if read_only:
             os.chmod(place, stat.S_IREAD)
         raise
+
+
+@contextlib.contextmanager
+def freeing_later(places: Collection[str]) -> Iterator[None]:
+    """The block replaces these files. Giving back their space can cost ten times the rename."""
+    held: list[int] = []
+    if sys.platform == "linux" and len(places) <= _MOST_HELD:
+        for place in places:
+            with contextlib.suppress(OSError):
+                # A network disk, which has no device, would keep the old file under another name.
+                if os.major(os.lstat(place).st_dev):
+                    held.append(os.open(place, os.O_PATH | os.O_NOFOLLOW))
+    try:
+        yield
+    finally:
+        if held:
+            later(lambda: [*map(os.close, held)])
 
 
 def unlink(place: str) -> None:

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from unturn.history.model import ABSENT, LEFT_ALONE, Kind, State, ancestors, child, name, parent
-from unturn.worktree.files import is_folder
 from unturn.worktree.markers import is_marker
 
 
@@ -59,12 +58,12 @@ class Manifest:
                 if entry.state.kind is Kind.FOLDER:
                     pending.append(path)
 
-    def folders_left_alone(self) -> list[str]:
+    def left_alone(self) -> list[tuple[str, Entry]]:
         return [
-            child(folder, entry_name)
+            (child(folder, entry_name), entry)
             for folder, entries in self.folders.items()
             for entry_name, entry in entries.items()
-            if entry.state.kind in LEFT_ALONE and entry.stamp and is_folder(entry.stamp)
+            if entry.state.kind in LEFT_ALONE
         ]
 
     def update(self, updates: Updates) -> None:
@@ -82,7 +81,7 @@ class Manifest:
         folder, _, entry_name = path.rpartition("/")
         self.folders[folder][entry_name] = entry
         kind = entry.state.kind
-        if entry_name[0] == "." and is_marker(entry_name):
+        if is_marker(entry_name):
             self.markers.add(path)
         if kind is Kind.FOLDER:
             self.folders.setdefault(path, {})

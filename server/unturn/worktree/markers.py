@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -20,6 +20,7 @@ _MARKER = re.compile(r"\.#.+|\..+\.sw[a-p]", re.DOTALL)
 _LOCK = re.compile(rb".+@.+\.(\d{1,9})(:-?\d+)?")
 # In the first block of a swap file.
 _PID, _FILE_NAME, _CHANGED = slice(24, 28), slice(108, 1006), 1007
+_ENTRIES_PER_FILE = 1000
 _abandoned: dict[str, bytes] = {}
 """Markers whose editor has gone, with their stamps. They pile up by the hundred."""
 
@@ -33,7 +34,7 @@ class OpenFile(NamedTuple):
 
 def is_marker(name: str) -> bool:
     """Whether this is the name of a Vim swap file or an Emacs lock."""
-    return bool(_MARKER.fullmatch(name))
+    return name[:1] == "." and bool(_MARKER.fullmatch(name))
 
 
 def read_marker(place: str, *, beside: bool = True) -> OpenFile | None:
@@ -63,17 +64,29 @@ def read_marker(place: str, *, beside: bool = True) -> OpenFile | None:
     return OpenFile(os.path.realpath(path), editor, unsaved) if os.path.isabs(path) else None
 
 
-def in_folders(folders: Iterable[str], *, beside: bool = True) -> Iterator[OpenFile]:
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            names = [name for name in os.listdir(folder) if not beside or is_marker(name)]
-            found = (read_marker(os.path.join(folder, name), beside=beside) for name in names)
-            yield from filter(None, found)
+def beside(folder: str, names: Collection[str], entries: int) -> Iterator[OpenFile]:
+    """For some files of a folder of about so many `entries`. A huge one is not listed."""
+    if entries > _ENTRIES_PER_FILE * len(names):
+        stems = [stem for name in names for stem in {f".{name}", f".{name.removeprefix('.')}"}]
+        found = [f"{stem}.sw{letter}" for stem in stems for letter in "ponmlkjihgfedcba"]
+        found += [f".#{name}" for name in names]
+    else:
+        found = [*filter(is_marker, _listed(folder))]
+    return filter(None, (read_marker(os.path.join(folder, name)) for name in found))
 
 
 def elsewhere() -> list[OpenFile]:
     """What is known from outside any project."""
-    return [*in_folders(_swap_folders(os.path.expanduser("~")), beside=False), *_notepad()]
+    folders = _swap_folders(os.path.expanduser("~"))
+    places = (os.path.join(folder, name) for folder in folders for name in _listed(folder))
+    return [*filter(None, (read_marker(place, beside=False) for place in places)), *_notepad()]
+
+
+def _listed(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
 
 
 @functools.cache

@@ -31,6 +31,7 @@ class _Rule:
 class Patterns:
     def __init__(self, lines: Iterable[bytes], ignore_case: bool = False) -> None:
         self._rules = [_Rule(line, ignore_case) for line in lines][::-1]
+        self.pieces = {rule.inside for rule in self._rules}
         self._by_outline: dict[bytes, list[_Rule]] = {}
 
     @classmethod
@@ -71,6 +72,11 @@ class Sieve:
     def __init__(self, *lists: Patterns) -> None:
         self._lists = lists
         self._by_outline: dict[bytes, set[bytes]] = {}
+
+    def lets_all_through(self, names: bytes) -> bool:
+        """`names` are joined by any character."""
+        folded = names.lower()
+        return not any(piece in folded for each in self._lists for piece in each.pieces)
 
     def holds_back(self, name: bytes) -> bool:
         """Whether a pattern might match."""

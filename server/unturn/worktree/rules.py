@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Container, Iterable
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from unturn.history.model import Kind, ancestors, child, name, parent
@@ -140,9 +141,9 @@ class Rules:
 
     def _scope(self, folder: str) -> _Scope:
         if folder not in self._scopes:
-            for place in reversed([folder, *ancestors(folder), ""]):
-                if place not in self._scopes:
-                    self._scopes[place] = self._new_scope(place)
+            places = chain([folder], ancestors(folder), [""] if folder else [])
+            for place in reversed([*takewhile(lambda place: place not in self._scopes, places)]):
+                self._scopes[place] = self._new_scope(place)
         return self._scopes[folder]
 
     def _new_scope(self, folder: str) -> _Scope:

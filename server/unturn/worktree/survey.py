@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 
 from msgspec import Struct
 
@@ -136,13 +137,14 @@ class Survey:
         self, folder: str, stamps: dict[str, bytes], hidden_by: Kind | None, doubt_verdicts: bool
     ) -> None:
         known = self._manifest.folders.get(folder, {})
+        get, a_folder = known.get, Kind.FOLDER  # looked up once: this runs for every file
         for entry, stamp in stamps.items():
-            old = known.get(entry)
+            old = get(entry)
             if old is None or old.stamp != stamp or doubt_verdicts:
                 self._examine(child(folder, entry), stamp, old, hidden_by, False)
-            elif old.state.kind is Kind.FOLDER:
+            elif old.state.kind is a_folder:
                 self._pending.append(Finding(child(folder, entry), old, Kind.FOLDER, stamp))
-        for entry in known.keys() - stamps.keys():
+        for entry in filterfalse(stamps.__contains__, known):
             self._note(Finding(child(folder, entry), known[entry], Kind.ABSENT, b""))
         self._seen += len(stamps)
         self._progress(self._seen)

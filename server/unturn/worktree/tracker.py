@@ -101,6 +101,10 @@ class Tracker:
         """Whether a capture would be pointless, as far as the watcher has heard."""
         return bool(self._watcher and not self._scan_owed and self._watcher.silent())
 
+    def scanned_since(self, moment: int) -> bool:
+        """Whether another scan would add nothing to the watcher's word."""
+        return self.last_scan >= moment and not self._held
+
     def marker_places(self) -> list[str]:
         return [os.path.join(self._root, path) for path in self.manifest.markers]
 
@@ -181,8 +185,9 @@ class Tracker:
                 self.last_scan = started
                 self._verdicts_doubted = False
                 if self._watcher and self._scan_owed:
-                    for folder in self.manifest.folders_left_alone():
-                        self._watcher.source.watch(folder, captured=False)
+                    for path, entry in self.manifest.left_alone():
+                        if entry.stamp and files.is_folder(entry.stamp):
+                            self._watcher.source.watch(path, captured=False)
                 self._scan_owed = self._watcher is None
             if self._watcher and (refusal := self._watcher.source.refusal):
                 self.scan_reason = self._unwatchable = f"cannot watch: {refusal}"
