@@ -22,6 +22,7 @@ def _capture(tree, timings, key):
     timings.time(key, face := CommandLine(tree.root), "begin")
     face("end")
     face("status")
+    time.sleep(1)
     timings.samples[key, "memory"].append(daemon_memory())
     own = (path.stat() for path in store_of(str(tree.root)).rglob("*"))
     return sum(status.st_blocks * 512 for status in own if status.st_nlink == 1)

@@ -1,10 +1,10 @@
 import argparse
 import contextlib
-import ctypes
 import logging
 import os
 import sys
 
+from unturn.daemon import memory
 from unturn.daemon.server import serve
 from unturn.protocol.wire import FAILED_START
 
@@ -20,11 +20,7 @@ if sys.platform != "win32":
     with contextlib.suppress(OSError, ValueError):
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
-if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-    # Each request has a thread, and glibc would keep a heap for each, with its own spare room.
-    most_arenas, mapped_from = -8, -3
-    mallopt(most_arenas, 1)
-    mallopt(mapped_from, 1 << 20)  # so that a large file's buffer goes back to the system
+memory.tune()
 try:
     serve(idle)
 except OSError as error:

@@ -16,6 +16,7 @@ from unturn.daemon.command_lines import CommandLine
 from unturn.daemon.decode import decode
 from unturn.daemon.failures import as_failure
 from unturn.daemon.listener import Door, listening
+from unturn.daemon.memory import Trimmer
 from unturn.daemon.progress import Progress
 from unturn.errors import Failure, Result
 from unturn.home import daemon_file, secure_folders
@@ -69,6 +70,7 @@ class _Server:
         self._stopping = False
         self._tidying: threading.Thread | None = None
         self._tidied_after = 0.0
+        self._trimmer = Trimmer()
 
     def run(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: self._stop())
@@ -81,6 +83,8 @@ class _Server:
                 if time.monotonic() - used >= _QUIET_SECONDS and root not in settling:
                     settling[root] = threading.Thread(target=self._settle, args=[root], daemon=True)
                     settling[root].start()
+            if not self._working:
+                self._trimmer.after_heavy_work()
             self._tidy_if_idle()
             self._workspaces.close_unused(self._idle)
         with self._state:

@@ -127,7 +127,9 @@ class Blobs:
                 return True
         except _UNREADABLE:
             pass
-        return key in self._cache or self._read_loose(key) is not None
+        if key in self._cache:
+            return True
+        return os.access(self._loose_path(key), os.F_OK) and self._read_loose(key) is not None
 
     def sealed(self) -> bool:
         """Whether each loose blob that has been written or read lately still looks the same."""

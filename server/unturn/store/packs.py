@@ -5,7 +5,9 @@ dulwich is imported where it is used, because that is slow and most commands nee
 
 import contextlib
 import errno
+import functools
 import hashlib
+import io
 import os
 import shutil
 import struct
@@ -49,10 +51,14 @@ class PackWriter:
 
     def __init__(self, folder: Path, *, tight: bool) -> None:
         """One that is not `tight` is written in a hurry, and `gc` writes it again."""
+        from dulwich.object_format import SHA1
+        from dulwich.pack import pack_object_header
+
+        self._heading = functools.partial(pack_object_header, object_format=SHA1)
         self._partial = folder / "incoming"
         self._tight = tight
-        self._file = self._partial.open("w+b")
-        self._file.write(header(0))
+        self._file = io.BufferedRandom(io.FileIO(self._partial, "w+"), 1 << 18)
+        self._end = self._file.write(header(0))
         self._entries: dict[bytes, tuple[int, int]] = {}
         self._room = 0
         self._lock = threading.Lock()
@@ -62,18 +68,15 @@ class PackWriter:
 
         Safe to call from several threads, which then compress in parallel.
         """
-        from dulwich.object_format import SHA1
-        from dulwich.pack import pack_object_header
-
         body = zlib.compress(data) if self._tight and len(data) <= _LARGEST_TIGHT else hurried(data)
         with self._lock:
             if (raw := bytes.fromhex(key)) not in self._entries:
-                offset = self._file.tell()
+                offset = self._end
                 back = offset - self._entries[bytes.fromhex(base)][0] if base else None
-                entry = pack_object_header(_DELTA if base else _BLOB, back, len(data), SHA1) + body
+                entry = self._heading(_DELTA if base else _BLOB, back, len(data)) + body
                 self._make_sure_of(len(entry))
-                self._file.write(entry)
-                self._entries[raw] = offset, zlib.crc32(entry)
+                self._end += self._file.write(entry)
+                self._entries[raw] = offset, isal_zlib.crc32(entry)
 
     def _make_sure_of(self, size: int) -> None:
         """Others use the disk too, so it is asked again after each mebibyte."""

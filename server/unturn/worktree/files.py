@@ -1,6 +1,7 @@
 """Look at one path on disk, without following a link and without ever blocking."""
 
 import ctypes
+import functools
 import os
 import re
 import stat
@@ -22,6 +23,8 @@ _OWN_NAME = re.compile(r"\.unturn-[0-9a-f]{16}-(cookie-)?\d+\.tmp")
 _READ = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _ATTEMPTS = 5
+_permissions = functools.cache(stat.S_IMODE)
+"""So that all files of one mode share one number, in memory."""
 
 CLOCK_TICK = 20_000_000
 """File times lag behind the clock by less than this."""
@@ -131,7 +134,7 @@ def describe(kind: Kind, found: Facts) -> State:
 
 
 def stored(kind: Kind, found: Facts, key: str) -> State:
-    return State(kind, stat.S_IMODE(found.mode) if kind is Kind.FILE else 0, key)
+    return State(kind, _permissions(found.mode) if kind is Kind.FILE else 0, key)
 
 
 def is_same_thing(state: State, stamp: bytes) -> bool:

@@ -71,7 +71,7 @@ class Sieve:
 
     def __init__(self, *lists: Patterns) -> None:
         self._lists = lists
-        self._by_outline: dict[bytes, set[bytes]] = {}
+        self._by_outline: dict[bytes, tuple[bytes, ...]] = {}
 
     def lets_all_through(self, names: bytes) -> bool:
         """`names` are joined by any character."""
@@ -85,5 +85,5 @@ class Sieve:
         pieces = self._by_outline.get(outline)
         if pieces is None:
             rules = (rule for each in self._lists for rule in each.likely(name))
-            pieces = self._by_outline[outline] = {rule.inside for rule in rules}
+            pieces = self._by_outline[outline] = (*{rule.inside for rule in rules},)
         return any(map(name.count, pieces))

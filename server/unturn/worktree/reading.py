@@ -20,7 +20,7 @@ Progress = Callable[[str, int, int | None], None]
 """Called with what is being done, how much is done, and out of how much if that is known."""
 
 # Threads pay only for large files: on small ones they mostly wait for each other's GIL.
-_LARGE = 32 << 10
+_LARGE = 64 << 10
 _WORTH_THREADS = 4 << 20
 _WORTH_TRYING = 256 << 20
 
