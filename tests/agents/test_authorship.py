@@ -11,9 +11,9 @@ from unturn.history import authorship
 
 DEAF = "from unturn.worktree import watcher\nwatcher.Watcher.matters = lambda *_: False"
 UNWATCHED = """
-from unturn.worktree import tracker
+from unturn.worktree import lookout
 def refuse(*_): raise OSError("no watches left")
-tracker.Watcher = refuse
+lookout.Watcher = refuse
 """
 
 

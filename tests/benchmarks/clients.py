@@ -3,9 +3,8 @@
 import contextlib
 import json
 import subprocess
+import time
 from pathlib import Path
-
-import psutil
 
 from tests.support.sandbox import UNTURN
 from unturn.protocol import client
@@ -88,4 +87,5 @@ def daemon_memory(figure="VmRSS"):
 
 def daemon_time():
     """Milliseconds on a processor."""
-    return sum(psutil.Process(client.daemon_status()["pid"]).cpu_times()[:2]) * 1000
+    its_clock = ~client.daemon_status()["pid"] << 3 | 2
+    return time.clock_gettime(its_clock) * 1000

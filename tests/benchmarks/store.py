@@ -77,7 +77,7 @@ def size(bench, source):
 @_on_copies
 def long_history(bench, source):
     faces, timings = {}, Timings(0.05)
-    for count in (10, 10_000):
+    for count in (10, 100, 10_000):
         Author(source, root := bench.folder()).turns(count)
         faces |= {(face.name, count): face(root) for face in (LanguageServer, CommandLine)}
     asked = {"`log -n 10`": ("log", {"limit": 10}), "`log`": ("log", {})}
@@ -91,17 +91,12 @@ def long_history(bench, source):
     for face in faces.values():
         face.close()
     rows = [
-        [
-            label,
-            name,
-            timings.cell(few := (label, name, 10)),
-            timings.cell(many := (label, name, 10_000)),
-        ]
-        + [timings.ratio(many, few)]
+        [label, name, *(timings.cell((label, name, count)) for count in (10, 100, 10_000))]
+        + [timings.ratio((label, name, 10_000), (label, name, 10))]
         for label in asked
         for name in ("LSP", "CLI")
     ]
-    header = ["", "", "After 10 turns", "After 10,000", "Costs (target: at most 1.5x)"]
+    header = ["", "", "After 10 turns", "100", "10,000", "10,000 against 10 (target: at most 1.5x)"]
     table("Commands in a long history, with no `gc`", header, rows)
     every = commands.every_command(bench, tree := Tree(root), tree.pick(10), 1)
     commands.show("Every command: LSP / CLI", {"After 10,000 turns": every})

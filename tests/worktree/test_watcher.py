@@ -18,7 +18,7 @@ from tests.support.project import reasons, statuses
 from tests.support.sandbox import start_daemon, wait_until
 from unturn.protocol import client
 from unturn.workspace import recorder
-from unturn.worktree import observer, tracker, watcher
+from unturn.worktree import lookout, observer, watcher
 from unturn.worktree.survey import Survey
 from unturn.worktree.watcher import Watcher
 
@@ -28,7 +28,7 @@ SOURCES = {"observer": observer.Source, "own": watcher.Source}
 @pytest.fixture(params=[*{source: name for name, source in SOURCES.items()}.values()])
 def project(request, inner_project, monkeypatch):
     """With each source of events that runs here. It is waited for, however busy this machine is."""
-    monkeypatch.setattr(tracker, "_PATIENCE", 30)
+    monkeypatch.setattr(lookout, "_PATIENCE", 30)
     monkeypatch.setattr(watcher, "Source", SOURCES[request.param])
     inner_project.write({"a": "1", "gone": "1", "d/e/f": "1"})
     return inner_project
@@ -70,7 +70,7 @@ def test_a_turn_that_follows_another_at_once_needs_one_scan(project, monkeypatch
 
 @with_cookies
 def test_a_watcher_that_delivers_nothing(project, monkeypatch):
-    monkeypatch.setattr(tracker, "_PATIENCE", 0.01)
+    monkeypatch.setattr(lookout, "_PATIENCE", 0.01)
     drop_events(monkeypatch, but_cookies=False)
     check_turn_is_undone(project)
     assert project.call("status")["scanReason"] == "the watcher was late"
@@ -78,7 +78,7 @@ def test_a_watcher_that_delivers_nothing(project, monkeypatch):
 
 @with_cookies
 def test_a_watcher_that_stays_silent_is_replaced(project, monkeypatch):
-    monkeypatch.setattr(tracker, "_PATIENCE", 0.01)
+    monkeypatch.setattr(lookout, "_PATIENCE", 0.01)
     drop_events(monkeypatch, but_cookies=False)
     project.agent_writes({})
     project.agent_writes({"a": "2"})
@@ -143,7 +143,7 @@ def test_no_watcher_to_be_had(project, monkeypatch):
     def refuse(*arguments):
         raise OSError(errno.ENOSPC, "inotify watch limit reached")
 
-    monkeypatch.setattr(tracker, "Watcher", refuse)
+    monkeypatch.setattr(lookout, "Watcher", refuse)
     check_turn_is_undone(project)
     status = project.call("status")
     assert not status["watching"]
@@ -177,7 +177,7 @@ def test_writes_that_give_no_event_at_all(project):
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_an_observer_that_dies_in_the_turn(project, monkeypatch):
-    monkeypatch.setattr(tracker, "_PATIENCE", 0.05)
+    monkeypatch.setattr(lookout, "_PATIENCE", 0.05)
     start, died = project.exact(), []
     with project.turn() as ended, monkeypatch.context() as patch:
         patch.setattr(Watcher, "hear", lambda *event: died.append(event) or 1 / 0)

@@ -17,7 +17,7 @@ def serve_on_stdio(server: LanguageServer) -> None:
 
 
 async def _serve(server: LanguageServer) -> None:
-    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(sys.maxsize)
 
     def feed() -> None:
         with contextlib.suppress(RuntimeError):  # the loop has ended

@@ -1,5 +1,6 @@
 """Turns and changes."""
 
+import functools
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
@@ -237,6 +238,12 @@ class Journal:
         ]
 
 
+@functools.lru_cache(64)
+def _heads(data: bytes) -> Heads:
+    """Most turns have the same as the one before."""
+    return unpack(data, Heads)
+
+
 def read_turn(row: tuple[Any, ...]) -> Turn:
     number, *texts, state, started, ended, heads_before, heads_after, ignored, prompt_id = row
     session, agent, prompt, reply = map(unpack_text, texts)
@@ -249,9 +256,9 @@ def read_turn(row: tuple[Any, ...]) -> Turn:
         TurnState(state),
         started,
         ended,
-        unpack(heads_before, Heads),
-        unpack(heads_after or heads_before, Heads),
-        unpack(ignored, list[str]),
+        {**_heads(heads_before)},
+        {**_heads(heads_after or heads_before)},
+        [] if ignored == b"[]" else unpack(ignored, list[str]),
         None if prompt_id is None else unpack_text(prompt_id),
     )
 

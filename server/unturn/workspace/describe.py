@@ -96,7 +96,8 @@ def folder_flag(step: Step) -> Json:
 
 def _unprotected_in(steps: Sequence[Step]) -> dict[str, Kind]:
     reasons = {s.path: reason for s in steps if (reason := uncaptured(s.before, s.after))}
-    for old, new in find_renames((step for step in steps if step.path in reasons), None).items():
+    renames = find_renames((s for s in steps if s.path in reasons), None) if reasons else {}
+    for old, new in renames.items():
         if reasons[old] is not Kind.GIT:  # anything else that was only moved can be moved back
             del reasons[old], reasons[new]
     return reasons

@@ -140,6 +140,6 @@ def status(workspace: Workspace, request: Status, directory: str) -> Result:
         "redo": redo,
         "unprotected": describe.unprotected(unprotected),
         "editors": editors.listed(workspace.root, workspace),
-        "watching": tracker.watching,
-        "scanReason": tracker.scan_reason,
+        "watching": tracker.lookout.able,
+        "scanReason": tracker.lookout.scan_reason,
     }

@@ -21,7 +21,7 @@ def pulse(workspace: Workspace, request: Pulse, directory: str) -> Result:
             _next_after(workspace, first), _own(workspace, first)
         )
         workspace.running.update([split.turn] if split.turn else [])
-    if not workspace.tracker.still():
+    if not workspace.tracker.lookout.still():
         recorder.catch_up(workspace)
     wait = min(request.gap / _LOOKS_PER_GAP, LONGEST_PULSE)
     turn = find_turn(workspace, split.turn, None) if split.turn else None

@@ -178,6 +178,6 @@ def _describe(workspace: Workspace, turn: Turn, event: Event) -> Call:
 def _capture(workspace: Workspace, *calls: Call) -> Capture:
     paths = [path for call in calls for path in named.inside(call)]
     only_edits = calls and all(call.role is Role.EDIT for call in calls)
-    if only_edits and not workspace.tracker.watching and workspace.captured:
+    if only_edits and not workspace.tracker.lookout.able and workspace.captured:
         return recorder.record(workspace, paths)
     return recorder.record(workspace, Depth.WATCHED, also=paths)

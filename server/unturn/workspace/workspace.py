@@ -119,7 +119,7 @@ class Workspace:
 
     def close(self) -> None:
         if "tracker" in vars(self):
-            self.tracker.stop_watching()
+            self.tracker.lookout.stop()
         self.blobs.close()
         self.db.close()
 

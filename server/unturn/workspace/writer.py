@@ -68,14 +68,14 @@ def carry_out(
             workspace.db.set_note("intent", intent)
             workspace.db.set_note("staged", 0)
     if len(plan.steps) > _MOST_WATCHED:
-        workspace.tracker.stop_watching()
+        workspace.tracker.lookout.stop()
     try:
         if plan.steps:
             staged = applier.stage(view, workspace.progress)
             with workspace.db.transaction(durable=True):
                 workspace.db.set_note("staged", staged)
             applier.finish(view)
-        updates = workspace.tracker.updates_after(plan.steps)
+        updates = workspace.tracker.manifest.updates_after(plan.steps)
         with workspace.db.transaction():
             now = workspace.now()
             workspace.journal.append(plan.steps, Author.RESTORE, now, restore=note(now))

@@ -7,7 +7,6 @@ lands between the two, or in a replaced file that another program holds open, is
 import contextlib
 import os
 import stat
-import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +16,7 @@ from unturn import durable
 from unturn.errors import Failure
 from unturn.history.contents import Contents
 from unturn.history.model import ABSENT, Kind, State, Step, ancestors, child, name, parent
-from unturn.worktree import files, locks
+from unturn.worktree import files, locks, ownership
 from unturn.worktree.reading import Progress
 from unturn.worktree.view import View
 
@@ -155,9 +154,9 @@ class Applier:
             if step.before.kind is step.after.kind:
                 with contextlib.suppress(*files.GONE):
                     old = os.lstat(place)
-            _inherit_owner(temporary, made, old)
+            ownership.inherit_owner(temporary, made, old)
             if old and step.after.kind is Kind.FILE:
-                _copy_attributes(place, temporary)
+                ownership.copy_attributes(place, temporary)
             return made.st_mtime_ns
 
     def _remove(self, step: Step, view: View, tolerant: bool) -> bool:
@@ -176,7 +175,7 @@ class Applier:
     def _make_folder(self, path: str) -> None:
         with self._at(path) as place:
             os.mkdir(place, 0o700)
-            _inherit_owner(place, os.lstat(place), None)
+            ownership.inherit_owner(place, os.lstat(place), None)
 
     def _place(self, step: Step, view: View) -> None:
         with self._at(step.path) as place:
@@ -289,22 +288,3 @@ def _is_listed(place: str) -> bool:
 
     folder, name = os.path.split(place)
     return folded(name) in map(folded, os.listdir(folder))
-
-
-def _inherit_owner(path: str, own: os.stat_result, old: os.stat_result | None) -> None:
-    """That of the `old` file, or else of the folder. Only root can give things away."""
-    if sys.platform != "win32" and (old or os.geteuid() == 0):
-        wanted = old or os.lstat(os.path.dirname(path))
-        if (wanted.st_uid, wanted.st_gid) != (own.st_uid, own.st_gid):
-            owner = wanted.st_uid if os.geteuid() == 0 else -1
-            with contextlib.suppress(OSError):
-                os.lchown(path, owner, wanted.st_gid)
-
-
-def _copy_attributes(source: str, destination: str) -> None:
-    """Extended attributes, and with them access control lists, outlive the replacement."""
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            for key in os.listxattr(source, follow_symlinks=False):
-                with contextlib.suppress(OSError):
-                    os.setxattr(destination, key, os.getxattr(source, key))

@@ -8,7 +8,17 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from unturn.history.model import ABSENT, LEFT_ALONE, Kind, State, ancestors, child, name, parent
+from unturn.history.model import (
+    ABSENT,
+    LEFT_ALONE,
+    Kind,
+    State,
+    Step,
+    ancestors,
+    child,
+    name,
+    parent,
+)
 from unturn.worktree.markers import is_marker
 
 
@@ -65,6 +75,25 @@ class Manifest:
             for entry_name, entry in entries.items()
             if entry.state.kind in LEFT_ALONE
         ]
+
+    def updates_after(self, steps: Iterable[Step]) -> Updates:
+        """What a restore's steps, by path, come to."""
+        updates: Updates = {}
+        emptied: set[str] = set()
+        for step in steps:
+            above = updates.get(parent(step.path))
+            known = self.state(step.path)
+            if step.after == ABSENT:
+                updates[step.path] = None
+            elif known.kind is Kind.IGNORED:
+                continue
+            elif above or parent(step.path) in self.folders:
+                updates[step.path] = Entry(step.after, b"")
+            if known.kind is Kind.FOLDER != step.after.kind and step.path not in emptied:
+                below = dict.fromkeys(path for path, _ in self.below(step.path))
+                updates |= below
+                emptied.update(below)
+        return updates
 
     def update(self, updates: Updates) -> None:
         for path, entry in updates.items():

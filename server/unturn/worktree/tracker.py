@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
 from enum import Enum, auto
@@ -10,7 +9,6 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from unturn.history.model import (
-    ABSENT,
     LEFT_ALONE,
     Heads,
     Kind,
@@ -23,6 +21,7 @@ from unturn.home import home
 from unturn.worktree import files
 from unturn.worktree.dating import Dating
 from unturn.worktree.git import Repositories
+from unturn.worktree.lookout import Lookout
 from unturn.worktree.manifest import Entry, Manifest, Updates
 from unturn.worktree.markers import Typing, is_marker
 from unturn.worktree.reading import Progress, Reader, Store
@@ -30,10 +29,7 @@ from unturn.worktree.rules import RULE_NAMES, Rules
 from unturn.worktree.settings import Settings
 from unturn.worktree.steps import Arrivals, release_of, step_of
 from unturn.worktree.survey import Finding, Survey
-from unturn.worktree.watcher import Report, Watcher
-
-_PATIENCE = 0.25
-"""Seconds to wait for the watcher, before scanning instead."""
+from unturn.worktree.watcher import Report
 
 
 class Depth(Enum):
@@ -72,34 +68,16 @@ class Tracker:
         """Captured for now, although ignored."""
         self.last_look = self.last_scan = 0
         """When the last capture of the whole tree began, and the last that was a scan."""
-        self.scan_reason: str | None = None
-        """Why the watcher was last passed over."""
         self._root = root
         self._store = store
         self._repositories = Repositories(root)
         self.rules = Rules(root, settings, self._repositories, pins)
         self._private = _relative(os.path.realpath(home()), root)
-        self._watcher: Watcher | None = None
-        self._unwatchable = "macOS drops events silently" if sys.platform == "darwin" else None
         self._typing = Typing()
-        self._scan_owed = True
+        self.lookout = Lookout(root, self._private, manifest, self._typing)
         self._verdicts_doubted = True
         self._held: set[str] = set()
         self._arrivals: Arrivals | None = None
-
-    @property
-    def watching(self) -> bool:
-        return not self._unwatchable
-
-    def stop_watching(self) -> None:
-        """The next capture starts again, with a scan."""
-        if self._watcher:
-            self._watcher.source.stop()
-            self._watcher = None
-
-    def still(self) -> bool:
-        """Whether a capture would be pointless, as far as the watcher has heard."""
-        return bool(self._watcher and not self._scan_owed and self._watcher.silent())
 
     def scanned_since(self, moment: int) -> bool:
         """Whether another scan would add nothing to the watcher's word."""
@@ -132,14 +110,13 @@ class Tracker:
         `also` has paths to look at whatever the watcher says.
         """
         try:
-            started, listening = time.time_ns(), bool(self._watcher)
+            started, listening = time.time_ns(), self.lookout.listening
             if isinstance(what, Depth):
-                report, watched = self._drain(wait=what is not Depth.AUDIT)
+                report, watched = self.lookout.drain(wait=what is not Depth.AUDIT)
                 scan = what is not Depth.WATCHED or not watched
             else:
                 report, watched, scan = Report(set(what)), False, False
-                if self._watcher:
-                    self._watcher.forget_times(what)
+                self.lookout.forget_times(what)
             paths = report.paths.union(also)
             while True:
                 limit = self.rules.settings.max_file_size
@@ -184,67 +161,10 @@ class Tracker:
             if scan:
                 self.last_scan = started
                 self._verdicts_doubted = False
-                if self._watcher and self._scan_owed:
-                    for path, entry in self.manifest.left_alone():
-                        if entry.stamp and files.is_folder(entry.stamp):
-                            self._watcher.source.watch(path, captured=False)
-                self._scan_owed = self._watcher is None
-            if self._watcher and (refusal := self._watcher.source.refusal):
-                self.scan_reason = self._unwatchable = f"cannot watch: {refusal}"
-                self.stop_watching()
+            self.lookout.after_capture(scanned=scan)
         except BaseException:
-            self._scan_owed = self._verdicts_doubted = True
+            self.lookout.scan_owed = self._verdicts_doubted = True
             raise
-
-    def updates_after(self, steps: Iterable[Step]) -> Updates:
-        """What a restore's steps, by path, mean for the manifest."""
-        updates: Updates = {}
-        emptied: set[str] = set()
-        for step in steps:
-            above = updates.get(parent(step.path))
-            known = self.manifest.state(step.path)
-            if step.after == ABSENT:
-                updates[step.path] = None
-            elif known.kind is Kind.IGNORED:
-                continue
-            elif above or parent(step.path) in self.manifest.folders:
-                updates[step.path] = Entry(step.after, b"")
-            if known.kind is Kind.FOLDER != step.after.kind and step.path not in emptied:
-                below = dict.fromkeys(path for path, _ in self.manifest.below(step.path))
-                updates |= below
-                emptied.update(below)
-        return updates
-
-    def _drain(self, *, wait: bool) -> tuple[Report, bool]:
-        """The watcher's report, and whether it can be relied on. Restarts it if need be."""
-        report, reason = Report(), self._unwatchable
-        if self._watcher and self._watcher.healthy():
-            report = self._watcher.drain(_PATIENCE if wait else None)
-            if report.lost:
-                reason = "the watcher lost events"
-            elif not self._watcher.source.follows_folders and any(
-                map(self._is_in_captured_folder, report.moved_folders)
-            ):
-                reason = "a folder was moved"
-        elif self._watcher:
-            reason = "the watcher stopped"
-        if reason:
-            self.stop_watching()
-        elif report.late:
-            reason = "the watcher was late"
-        if not self._watcher and not self._unwatchable:
-            self._scan_owed = True
-            try:
-                self._watcher = Watcher(self._root, self._private, self._typing)
-            except files.GONE:
-                raise
-            except (OSError, RecursionError) as error:
-                reason = self._unwatchable = f"cannot watch: {error}"
-        self.scan_reason = reason or self.scan_reason
-        return report, not reason and not self._scan_owed
-
-    def _is_in_captured_folder(self, path: str) -> bool:
-        return self.manifest.state(self.manifest.nearest(path)).kind not in LEFT_ALONE
 
     def _survey(
         self,
@@ -255,10 +175,6 @@ class Tracker:
         first: bool,
         reader: Reader,
     ) -> tuple[Survey, bool]:
-        def watch(folder: str) -> None:
-            if self._watcher:
-                self._watcher.source.watch(folder, captured=True)
-
         def attempt() -> Survey:
             survey = Survey(
                 self._root,
@@ -266,7 +182,7 @@ class Tracker:
                 self.rules,
                 self._private,
                 hold=hold,
-                before_listing=watch,
+                before_listing=self.lookout.before_listing,
                 progress=lambda seen: progress("Scanning", seen, None),
                 on_new_file=reader.expect,
             )
@@ -291,7 +207,7 @@ class Tracker:
 
     def _renew_rules(self, settings: Settings) -> None:
         self.rules = Rules(self._root, settings, self._repositories, self.pins)
-        self._scan_owed = self._verdicts_doubted = True
+        self.lookout.scan_owed = self._verdicts_doubted = True
 
     def _steps(
         self, findings: dict[str, Finding], report: Report, since: int | None
@@ -327,13 +243,9 @@ class Tracker:
         # Dated before any cookie is written, which may itself change a folder's time.
         unheard = (step.path for step in capture.steps if not within(step.path, report.paths))
         dates = {path: capture.dating.latest(path) for path in unheard}
-        watcher = self._watcher if capture.watched else None
-        missed = watcher.unreported(dates, _PATIENCE) if watcher else None
+        missed = self.lookout.missed(dates) if capture.watched else None
         capture.watched &= missed is not None
         capture.unreported = dates if missed is None else {path: dates[path] for path in missed}
-        if capture.watched and capture.unreported:
-            self.scan_reason = "the watcher missed a change"
-            self.stop_watching()
 
 
 def _entry(finding: Finding, started: int) -> Entry | None:
