@@ -90,6 +90,24 @@ RECIPES = {
 """How each is made, the seconds between two operations, and the number of rounds."""
 
 
+def checkout(archive, cache, name):
+    """A clean, packed git checkout, kept in `cache` for later runs."""
+    root = cache / name
+    if not (root / ".git/packed").exists():
+        subprocess.run(["rm", "-rf", root], check=True)
+        root.mkdir(parents=True)
+        RECIPES[name][0](root, archive)
+        git(root, "init", "--quiet")
+        git(root, "-c", "core.bigFileThreshold=1", "add", "--all")
+        git(root, "commit", "--quiet", "--message=all")
+        git(root, "repack", "-adq", "--window=0")
+        (root / ".git/packed").touch()
+    git(root, "reset", "--quiet", "--hard")
+    git(root, "clean", "--quiet", "--force", "-d")
+    os.sync()
+    return root
+
+
 class Tree:
     """Edits source files chosen at random, but the same ones in every run."""
 
@@ -143,22 +161,9 @@ class Bench:
     """What the suite `turns` has measured, by each tree's label."""
 
     def trees(self, *names):
-        """Each as a clean, packed git checkout, which is kept for later runs."""
         for name in (name for name in names if name in self.wanted):
-            root, (make, pause, rounds) = self.cache / name, RECIPES[name]
-            if not (root / ".git/packed").exists():
-                subprocess.run(["rm", "-rf", root], check=True)
-                root.mkdir()
-                make(root, self.archive)
-                git(root, "init", "--quiet")
-                git(root, "-c", "core.bigFileThreshold=1", "add", "--all")
-                git(root, "commit", "--quiet", "--message=all")
-                git(root, "repack", "-adq", "--window=0")
-                (root / ".git/packed").touch()
-            git(root, "reset", "--quiet", "--hard")
-            git(root, "clean", "--quiet", "--force", "-d")
-            os.sync()
-            yield (tree := Tree(root, pause, rounds))
+            root = checkout(self.archive, self.cache, name)
+            yield (tree := Tree(root, *RECIPES[name][1:]))
             tree.forget()
 
     def folder(self):
