@@ -8,16 +8,22 @@ import os
 import sys
 from collections.abc import Collection
 
-_MANY = 64
+MANY = 64
 
 
-def sync(paths: Collection[str]) -> None:
-    """Flush files and folders. One that has gone, or that we may not open, is passed over."""
+def sync(paths: Collection[str], *, begun: bool = False) -> None:
+    """Flush files and folders. One that has gone, or that we may not open, is passed over.
+
+    Their writing has `begun` if each was given to `start_writing`, or there is none to do.
+    """
     # One flush of a whole file system is much cheaper than thousands of single ones.
-    wholesale = sys.platform == "linux" and len(paths) > _MANY
+    wholesale = sys.platform == "linux" and len(paths) > MANY
     flushed = set()
-    if sys.platform == "linux" and not wholesale:
-        _start_writing(paths)
+    if sys.platform == "linux" and len(paths) > 1 and not (wholesale or begun):
+        for path in paths:
+            with contextlib.suppress(OSError):
+                start_writing(descriptor := os.open(path, os.O_RDONLY))
+                os.close(descriptor)
     for path in paths:
         # Windows cannot open folders, and NTFS journals their entries by itself.
         with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
@@ -38,14 +44,11 @@ def sync(paths: Collection[str]) -> None:
                 os.close(descriptor)
 
 
-def _start_writing(paths: Collection[str]) -> None:
-    """So that the disk works on all of them at once. `fsync` then waits, and reports errors."""
-    everything, write = ctypes.c_int64(0), 2
-    for path in paths if len(paths) > 1 else ():
-        with contextlib.suppress(OSError):
-            descriptor = os.open(path, os.O_RDONLY)
-            _libc().sync_file_range(descriptor, everything, everything, write)
-            os.close(descriptor)
+def start_writing(descriptor: int) -> None:
+    """So that the disk works meanwhile. `sync` then waits, and reports errors."""
+    if sys.platform == "linux":
+        everything, write = ctypes.c_int64(0), 2
+        _libc().sync_file_range(descriptor, everything, everything, write)
 
 
 @functools.cache

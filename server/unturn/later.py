@@ -1,5 +1,7 @@
 """Small jobs that can wait until whoever asked has the answer."""
 
+import contextlib
+import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,10 @@ def later(job: Callable[[], object]) -> None:
 
     def run() -> None:
         time.sleep(max(due - time.monotonic(), 0))
-        job()
+        try:
+            job()
+        except Exception:
+            logging.getLogger(__name__).exception("A job that was left for later failed")
 
-    _worker.submit(run)
+    with contextlib.suppress(RuntimeError):  # out of threads: it waits for the next one
+        _worker.submit(run)

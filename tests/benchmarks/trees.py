@@ -77,9 +77,9 @@ def _heavy(root, archive):
 
 
 RECIPES = {
-    "small": (functools.partial(_linux, "samples"), 0.2, 20),
-    "medium": (functools.partial(_linux, "Documentation"), 0.3, 20),
-    "modules": (_with_modules, 0.3, 20),
+    "small": (functools.partial(_linux, "samples"), 0.2, 15),
+    "medium": (functools.partial(_linux, "Documentation"), 0.3, 10),
+    "modules": (_with_modules, 0.3, 10),
     "large": (functools.partial(_linux, ""), 1.0, 10),
     "wide": (_wide, 1.0, 10),
     "deep": (_deep, 0.3, 10),
@@ -98,7 +98,7 @@ def checkout(archive, cache, name):
         root.mkdir(parents=True)
         RECIPES[name][0](root, archive)
         git(root, "init", "--quiet")
-        git(root, "-c", "core.bigFileThreshold=1", "add", "--all")
+        git(root, "-c", "core.looseCompression=1", "add", "--all")
         git(root, "commit", "--quiet", "--message=all")
         git(root, "repack", "-adq", "--window=0")
         (root / ".git/packed").touch()

@@ -11,7 +11,7 @@ from unturn.protocol.requests import COMMANDS, Run
 
 REQUESTS = {Run.name: Run} | COMMANDS
 _SERVICES = {
-    "setup": "Connect an agent, so that each of its prompts is a turn, or an editor.",
+    "setup": "Connect an agent or an editor. An agent's prompts then become turns.",
     "doctor": "Check and repair the store, and show which agents are connected.",
     "hook": "Take one event from an agent. `setup` makes the agent call this.",
     "daemon": "Start or stop the daemon, or see whether it runs.",
@@ -73,7 +73,7 @@ def _add_particulars(command: argparse.ArgumentParser, name: str) -> None:
     elif name == "completion":
         command.add_argument("shell", choices=["bash", "zsh", "fish", "powershell"])
     elif name == "hook":
-        command.add_argument("agent", metavar="AGENT", nargs="*", help="as for `setup`")
+        command.add_argument("agent", metavar="AGENT", nargs="*", help="its name, as for `setup`")
     elif name == "setup":
         from unturn.setup.commands import NAMES
 

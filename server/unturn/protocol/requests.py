@@ -140,7 +140,7 @@ class Log(_InSession):
         "--all", None, "every session, and turns dropped by a new prompt", default=False
     )
     paths: list[str] = option(
-        "--path", "PATH", "search all sessions for turns that changed this", default=()
+        "--path", "PATH", "search all sessions for turns that changed this (repeatable)", default=()
     )
     grep: str | None = option("--grep", "TEXT", "search all sessions' prompts and replies")
     brief: bool = option("--brief", None, "with --json: leave out the tool calls", default=False)
@@ -173,7 +173,7 @@ class Trash(Request):
 
 
 class Status(_InSession):
-    """Show what undo and redo would do next, what is unprotected, and the store's size."""
+    """Show what undo and redo would do, what is unprotected, and the store's size."""
 
 
 class Sessions(Request):

@@ -97,9 +97,11 @@ class Database:
                 self.execute("PRAGMA synchronous = NORMAL")
 
     def sync(self) -> None:
-        if self._synced != self.revision():
-            self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-            # The first write after that flushes a new head of the log. No command should be it.
+        if self._synced == self.revision():
+            return
+        [(_, logged, copied)] = self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        if logged == copied:  # or else a reader was in the way
+            # The next write flushes a new head of the log, for which no command should wait.
             self.set_note("synced", time.time_ns())
             self._synced = self.revision()
 

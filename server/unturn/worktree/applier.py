@@ -116,7 +116,9 @@ class Applier:
             self._staged[step.path] = self._temporary(step.path, folder)
             newest = max(newest, self._stage(step))
             progress("Restoring", done, len(writes))
-        durable.sync([self._staged[s.path] for s in writes if s.after.kind is Kind.FILE])
+        durable.sync(
+            [self._staged[s.path] for s in writes if s.after.kind is Kind.FILE], begun=True
+        )
         return newest
 
     def _switch(self, steps: Sequence[Step], view: View, tolerant: bool) -> None:
@@ -134,7 +136,9 @@ class Applier:
                 locks.patiently(self._place, step, view)
         touched = {parent(step.path) for step in steps}
         touched.update(step.path for step in steps if _same_content(step))
-        durable.sync([files.place(self._root, path) for path in touched if self._is_real(path)])
+        durable.sync(
+            [files.place(self._root, path) for path in touched if self._is_real(path)], begun=True
+        )
 
     def _is_real(self, path: str) -> bool:
         """Whether `path` is still something that can be opened without surprises."""
@@ -149,7 +153,7 @@ class Applier:
             if step.after.kind is Kind.LINK:
                 os.symlink(os.fsdecode(data), temporary)
             else:
-                files.write_new(temporary, data)
+                files.write_new(temporary, data, to_disk=len(self._steps) <= durable.MANY)
             made, old = os.lstat(temporary), None
             if step.before.kind is step.after.kind:
                 with contextlib.suppress(*files.GONE):

@@ -11,6 +11,7 @@ import unicodedata
 
 from msgspec import Struct
 
+from unturn import durable
 from unturn.history.contents import Keeps
 from unturn.history.model import ABSENT, Kind, State
 
@@ -155,11 +156,13 @@ def read_bytes(path: str, found: Facts) -> bytes:
         os.close(descriptor)
 
 
-def write_new(path: str, data: bytes) -> None:
+def write_new(path: str, data: bytes, *, to_disk: bool) -> None:
     descriptor, left = os.open(path, _CREATE, 0o600), memoryview(data)
     try:
         while left:
             left = left[os.write(descriptor, left) :]
+        if to_disk:
+            durable.start_writing(descriptor)
     finally:
         os.close(descriptor)
 
