@@ -52,7 +52,7 @@ with tempfile.TemporaryDirectory(dir=cache) as scratch:
     try:
         for name in dict.fromkeys(options.suites + ["scale"] * options.huge):
             SUITES[name](bench)
+            if name == "turns" and options.chart:
+                chart.draw(bench.paused, options.chart)
     finally:
         client.stop_daemon()
-    if options.chart:
-        chart.draw(bench.paused, options.chart)
