@@ -17,7 +17,7 @@ from unturn.worktree.files import is_own_name
 
 pytestmark = pytest.mark.faults
 
-NO_FLUSHES = "from unturn import durable; durable.sync = lambda paths: None"
+NO_FLUSHES = "from unturn import durable; durable.sync = lambda paths, **_: None"
 
 
 def unflushed_when_needed(calls, project):
