@@ -5,18 +5,18 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable
 from typing import NoReturn
 
 import msgspec
 
 from unturn.errors import Failure
 from unturn.exchange.transcript import FORMAT, LARGEST, VERSION, Content, Side, Transcript
+from unturn.history.contents import blob_id
 
 _LONGEST_PATH = 4096
 
 
-def read(file: str, blob_id: Callable[[bytes], str]) -> tuple[Transcript, dict[str, bytes]]:
+def read(file: str) -> tuple[Transcript, dict[str, bytes]]:
     """The transcript, and the contents that it names."""
     status = os.stat(file)
     try:
@@ -28,7 +28,7 @@ def read(file: str, blob_id: Callable[[bytes], str]) -> tuple[Transcript, dict[s
             document = json.load(opened)
         _check_version(document)
         transcript = msgspec.convert(document, Transcript)
-        blobs = _blobs(transcript, document, blob_id)
+        blobs = _blobs(transcript, document)
         _check_turns(transcript, blobs)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         refuse(file, f"it is cut short, or is not JSON ({error})")
@@ -49,9 +49,7 @@ def _check_version(document: object) -> None:
         raise ValueError(f"it has the unknown version {version!r}; this unturn reads {VERSION}")
 
 
-def _blobs(
-    transcript: Transcript, document: dict[str, object], blob_id: Callable[[bytes], str]
-) -> dict[str, bytes]:
+def _blobs(transcript: Transcript, document: dict[str, object]) -> dict[str, bytes]:
     if not isinstance(given := document.get("blobs"), dict):
         raise ValueError("it has no blobs")
     blobs = {}

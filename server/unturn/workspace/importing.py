@@ -7,7 +7,6 @@ from unturn.errors import Result
 from unturn.exchange import reading
 from unturn.exchange import transcript as given
 from unturn.history.calls import Call, Outcome, Role
-from unturn.history.contents import blob_id
 from unturn.history.fitting import how_many_applied, with_local_modes
 from unturn.history.model import ABSENT, Author, Remark, Step, Turn, TurnState, within
 from unturn.history.selection import Piece, backwards, move_marks
@@ -22,7 +21,7 @@ from unturn.workspace.workspace import Workspace
 
 def checked(root: str, file: str) -> Callable[[Workspace, Import, str], Result]:
     """Read the file first, so that a bad one leaves no store behind."""
-    transcript, blobs = reading.read(file, blob_id)
+    transcript, blobs = reading.read(file)
     if (ours := relative_to(root, os.path.realpath(home()))) is not None:
         for path in {change.path for turn in transcript.turns for change in turn.changes}:
             if within(path.casefold(), {ours.casefold()}):
