@@ -202,6 +202,13 @@ def test_markers_are_found_in_a_folder_of_any_size(root, entries):
     assert sorted(os.path.basename(each.path) for each in found) == [".hidden", "a", "b"]
 
 
+def test_a_swap_file_of_another_name_blocks_in_a_huge_folder(inner_project, monkeypatch):
+    monkeypatch.setattr(markers, "_ENTRIES_PER_FILE", 0)
+    inner_project.write({"a": "1", ".shortened.swp": swap_file(inner_project / "a")})
+    inner_project.agent_writes({"a": "2"})
+    assert inner_project.undo(fails="conflict")["conflicts"][0]["reason"] == "unsaved"
+
+
 def test_notepad_sessions(own_home, root, chance, monkeypatch, record_figure):
     running = SimpleNamespace(info={"name": "notepad++.exe"})
     monkeypatch.setattr(markers.psutil, "process_iter", lambda _: [running])

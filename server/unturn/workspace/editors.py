@@ -41,6 +41,8 @@ def unsaved(workspace: Workspace, paths: Collection[str]) -> dict[str, str]:
         return {}
     places = {os.path.normcase(os.path.join(workspace.root, path)): path for path in paths}
     found, known = markers.elsewhere(), workspace.tracker.manifest.folders
+    # A huge folder is only asked for the usual names, and a swap file can have another.
+    found += filter(None, map(markers.read_marker, workspace.tracker.marker_places()))
     for folder, inside in groupby(sorted(paths, key=parent), parent):
         place, entries = os.path.join(workspace.root, folder), len(known.get(folder, ()))
         found += markers.beside(place, [*map(name, inside)], entries)
