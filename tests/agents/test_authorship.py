@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.agent import Agent
 from tests.support.project import Project, numbered, reasons, statuses
-from tests.support.sandbox import start_daemon
+from tests.support.sandbox import start_daemon, wait_until
 from unturn.history import authorship
 
 DEAF = "from unturn.worktree import watcher\nwatcher.Watcher.matters = lambda *_: False"
@@ -320,3 +320,16 @@ def test_what_the_watcher_misses_is_dated_into_the_right_call(lone_project):
         project.write({"c": "mine\n"})
 
     project.undo("a", "b")
+
+
+def test_a_save_that_is_captured_before_its_editor_sets_the_mode(project):
+    project.write({"a": "1", "b": "1"})
+    with project.turn() as ended:
+        project.write({"a": "mine", "b": "2"})
+        project.call("status")
+        captured = time.time_ns()
+        wait_until(
+            lambda: (project / "a").chmod(0o644) or (project / "a").stat().st_ctime_ns > captured
+        )
+        project.call("saved", path=str(project / "a"))
+    assert statuses(ended) == {"b": "modified"}

@@ -48,15 +48,16 @@ def _captured(workspace: Workspace, place: str) -> str | None:
 def _reclaim(workspace: Workspace, path: str, found: files.Facts) -> None:
     """A capture may have come between the save and its report."""
     last = workspace.journal.changes_of(path, most=1)
-    # If the file was written after that capture, the save changed nothing.
+    # If the file was written after that capture, the save changed nothing. Its change time would
+    # not do: an editor may set the mode after writing.
     if (
         not last
         or not last[0].turn
-        or not time.time_ns() - _LATEST_REPORT < found.changed <= last[0].time
+        or not time.time_ns() - _LATEST_REPORT < found.mtime <= last[0].time
     ):
         return
     changes = [each for each in workspace.journal.changes_at(last[0].time) if each.path == path]
     turns = [find_turn(workspace, change.turn, None) for change in changes if change.turn]
     if all(turn.state in (TurnState.OPEN, TurnState.APPLIED) for turn in turns):
         with workspace.db.transaction():
-            attribution.reclaim(workspace, changes, turns, found.changed)
+            attribution.reclaim(workspace, changes, turns, found.mtime)
